@@ -1,0 +1,43 @@
+"""A runtime for holographic near-eye displays. The Python API is in docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from phaseloop.errors import DeviceError, InputError
+
+if TYPE_CHECKING:
+    from phaseloop.drivers.slm import Slm
+    from phaseloop.optics.encoding import Encoder
+    from phaseloop.optics.propagate import propagate
+    from phaseloop.optics.reconstruct import reconstruct
+    from phaseloop.optics.scene import Scene
+    from phaseloop.rig import Rig, load_rig
+    from phaseloop.runtime.feed import Feed
+    from phaseloop.runtime.loop import Playback, play
+    from phaseloop.solvers.pipeline import Hologram, Pipeline, Settings, solve
+
+__version__ = "0.1.0"
+__all__ = [
+    "DeviceError", "Encoder", "Feed", "Hologram", "InputError", "Pipeline", "Playback", "Rig",
+    "Scene", "Settings", "Slm", "load_rig", "play", "propagate", "reconstruct", "solve",
+]  # fmt: skip
+
+# Imported on first use, because PyTorch takes seconds to load and `--help` should not.
+_MODULES = {
+    "drivers.slm": ["Slm"],
+    "optics.encoding": ["Encoder"],
+    "optics.propagate": ["propagate"],
+    "optics.reconstruct": ["reconstruct"],
+    "optics.scene": ["Scene"],
+    "rig": ["Rig", "load_rig"],
+    "runtime.feed": ["Feed"],
+    "runtime.loop": ["Playback", "play"],
+    "solvers.pipeline": ["Hologram", "Pipeline", "Settings", "solve"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"phaseloop.{module}"), name)
+    raise AttributeError(f"module 'phaseloop' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from phaseloop.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Tools for setting up and measuring an optical table."""

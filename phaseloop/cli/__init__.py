@@ -1,0 +1,37 @@
+"""The `phaseloop` command. Each command imports its heavy parts when it runs, so help is quick."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from phaseloop.cli import demo, doctor, init, play, reconstruct, show, solve
+from phaseloop.errors import DeviceError, InputError
+
+app = typer.Typer(
+    help="Optimised holograms for a phase-only SLM, live.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo, init.init, doctor.doctor, solve.solve, reconstruct.reconstruct, show.show, play.play,
+):  # fmt: skip
+    app.command()(command)
+
+
+def main() -> None:
+    """Errors end as one sentence, unless PHASELOOP_DEBUG is set."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # ends as cleanly as Ctrl-C
+    try:
+        app(prog_name="phaseloop")
+    except Exception as error:
+        if os.environ.get("PHASELOOP_DEBUG"):
+            raise
+        message = str(error)
+        if not isinstance(error, InputError | DeviceError):
+            message = f"{type(error).__name__}: {error} (PHASELOOP_DEBUG=1 shows where)"
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

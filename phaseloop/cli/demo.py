@@ -1,0 +1,60 @@
+from typing import Annotated
+
+from typer import Option
+
+from phaseloop.cli import options
+from phaseloop.errors import DeviceError
+
+_CPU_FPS = 8
+_HEADLESS_SECONDS = 6
+
+
+def demo(
+    headless: options.Headless = False,
+    frames: options.Frames = None,
+    fps: options.Fps = None,
+    rig: Annotated[str | None, Option(help="[default: paper-vr on a GPU, small on a CPU]")] = None,
+    colour: options.Colour = None,
+    monitor: Annotated[str | None, Option(help="Also show the patterns on this SLM.")] = None,
+    iterations: options.Iterations = None,
+    device: options.Device = None,
+    backend: options.Backend = "auto",
+    output: options.Output = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Run the live loop on a built-in moving 3D scene. It needs no hardware and no files."""
+    from phaseloop.cli.console import print_notes
+    from phaseloop.cli.live import Screens, run_live
+    from phaseloop.kernels.backend import choose_device
+    from phaseloop.rig import load_rig
+    from phaseloop.runtime.demo_scene import demo_scenes
+    from phaseloop.runtime.loop import Playback
+    from phaseloop.runtime.sources import Source
+    from phaseloop.solvers.pipeline import Settings
+
+    processor = choose_device(device)
+    on_gpu = processor.type == "cuda"
+    table = load_rig(rig or ("paper-vr" if on_gpu else "small")).only(colour)
+    if not headless and not monitor and (problem := _screen_problem(table.region)):
+        print_notes([f"Running headless. {problem}"])
+        headless = True
+    rate = (table.slm.refresh_hz if on_gpu else _CPU_FPS) if fps is None else fps
+    playback = Playback(rate, frames)
+    if headless and frames is None:
+        playback = Playback(rate, max(1, round(_HEADLESS_SECONDS * rate)))
+    source = Source(lambda: demo_scenes(table.region, rate, processor))
+    settings = Settings(iterations=iterations, device=device, backend=backend)
+    screens = Screens(bool(monitor) and not headless, monitor, None if monitor else not headless)
+    run_live(
+        "demo", "the built-in scene", source, table, settings, playback, screens, output, overwrite
+    )
+
+
+def _screen_problem(shape: tuple[int, int]) -> str | None:
+    try:
+        from phaseloop.drivers.viewer import Viewer
+
+        Viewer(shape, lambda key: None, None).close()
+    except (DeviceError, ImportError, AttributeError, OSError):  # the last three: no GL library
+        return "There is no screen with OpenGL 3.3."
+    return None

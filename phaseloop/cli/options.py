@@ -1,0 +1,52 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+RigName = Annotated[str, Option("--rig", help="A rig file, or a preset's name.")]
+Colour = Annotated[
+    Literal["red", "green", "blue"] | None,
+    Option("--colour", "--color", help="Use only this laser."),
+]
+Output = Annotated[
+    Path | None, Option("--output", "-o", help="A new or empty folder. [default: under runs/]")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier run's files in -o.")]
+Device = Annotated[
+    Literal["cpu", "cuda"] | None, Option(help="[default: the GPU, if there is one]")
+]
+Backend = Annotated[
+    Literal["auto", "fused", "torch"], Option(help="Insist on the fused kernels or on PyTorch.")
+]
+Monitor = Annotated[
+    str | None, Option(help="The SLM's monitor, by name. [default: the only one of its size]")
+]
+
+Depth = Annotated[
+    Path | None, Option(help="A depth map, or a folder or video that matches the frames.")
+]
+DepthUnit = Annotated[
+    Literal["m", "mm", "diopter", "relative"] | None,
+    Option(help="Needed with depth. In relative, larger is nearer."),
+]
+DepthScale = Annotated[float, Option(help="Multiplies the stored depth values.")]
+Plane = Annotated[
+    int | None, Option(help="The plane, from 0, for a picture with no depth. [default: the middle]")
+]
+Fit = Annotated[
+    Literal["cover", "contain"], Option(help="Crop the picture to the region, or add black bars.")
+]
+
+Solver = Annotated[str, Option(help="fast or dpac.")]
+Iterations = Annotated[
+    int | None, Option(help="Run exactly this many. [default: 32; live, as many of those as fit]")
+]
+LitMargin = Annotated[
+    bool, Option("--lit-margin", help="Light the margin too; for tables with a field stop.")
+]
+
+Headless = Annotated[bool, Option("--headless", help="Open no window.")]
+Frames = Annotated[int | None, Option(help="Stop after this many frames.")]
+Fps = Annotated[float | None, Option(help="Frames a second. Fewer leave time for more iterations.")]

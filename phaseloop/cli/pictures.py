@@ -1,0 +1,44 @@
+"""The pictures that commands leave in their output folder. Each function returns their captions."""
+
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from phaseloop.files import plots
+from phaseloop.files.output import write_atomically
+from phaseloop.files.pictures import write_png
+from phaseloop.optics.views import to_srgb
+from phaseloop.rig import Rig
+from phaseloop.solvers.pipeline import Hologram
+
+# The names of all that is written here, and of the report.
+WRITTEN = r"(all_in_focus|target|focal_stack|plane_map)\.png|report\.(json|html)"
+
+
+def plane_label(rig: Rig, plane: int) -> str:
+    return f"plane {plane}: {rig.optics.planes_diopters[plane]:g} D"
+
+
+def write_focal_stack(folder: Path, stack: Tensor, rig: Rig) -> dict[str, str]:
+    views = [to_srgb(planes).cpu().numpy() for planes in stack.unbind(1)]
+    labels = [plane_label(rig, plane) for plane in range(rig.plane_count)]
+    write_atomically(folder / "focal_stack.png", plots.contact_sheet(views, labels))
+    return {"focal_stack.png": "The simulated view, focused at each plane"}
+
+
+def write_hologram_views(folder: Path, hologram: Hologram, rig: Rig) -> dict[str, str]:
+    target = hologram.target
+    white = torch.tensor([b or 1.0 for b in hologram.score.brightness]).sqrt().to(target.amplitude)
+    write_png(
+        folder / "all_in_focus.png", to_srgb(hologram.in_focus / white[:, None, None]).cpu().numpy()
+    )
+    write_png(folder / "target.png", to_srgb(target.amplitude).cpu().numpy())
+    planes = plots.plane_map(target.plane.cpu().numpy(), rig.optics.planes_diopters)
+    write_atomically(folder / "plane_map.png", planes)
+    return {
+        "all_in_focus.png": "Simulated from the 8-bit pattern, each pixel at its own plane",
+        "target.png": "The target",
+        **write_focal_stack(folder, hologram.stack / white[:, None, None, None], rig),
+        "plane_map.png": "Each pixel's plane",
+    }

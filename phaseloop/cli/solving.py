@@ -1,0 +1,87 @@
+"""The work of `solve`: every frame's pattern, then the pictures and the report."""
+
+import statistics
+import time
+from dataclasses import asdict
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from phaseloop.cli.console import gpu_notes, print_notes, progress_bar
+from phaseloop.cli.pictures import WRITTEN, write_hologram_views
+from phaseloop.errors import InputError
+from phaseloop.files.clips import Clip
+from phaseloop.files.journal import JOURNAL_NAME, Journal
+from phaseloop.files.output import OutputFolder
+from phaseloop.files.pictures import write_png
+from phaseloop.files.report import write_report
+from phaseloop.optics.scene import DepthUnit
+from phaseloop.rig import Rig
+from phaseloop.runtime.sources import PATTERN_NAME, scenes
+from phaseloop.solvers.pipeline import Pipeline, Settings
+
+
+def solve_clip(
+    clip: Clip, unit: DepthUnit | None, scale: float, rig: Rig, settings: Settings,
+    output: Path | None, overwrite: bool,
+) -> None:  # fmt: skip
+    began, frames = time.perf_counter(), scenes(clip, unit, scale)()
+    out = OutputFolder(output, "solve", f"{WRITTEN}|{PATTERN_NAME}|{JOURNAL_NAME}", clip.files)
+    journal = Journal(out.path, (rig, settings, unit, scale), clip.files)
+    resuming = journal.resumable and not overwrite
+    out.require_empty(overwrite or resuming)
+    names = ["phase.png"] if clip.is_still else [f"phase_{i:04}.png" for i in range(clip.count)]
+    # The last frame is always solved here, because the pictures are of it.
+    done = journal.done[: len(names) - 1] if resuming else []
+    done = done[: next((i for i, n in enumerate(names) if not (out.path / n).exists()), None)]
+
+    if (first := next(frames, None)) is None:
+        raise InputError(f"{clip.source} has no frames.")
+    notes = gpu_notes(settings.device)
+    pipeline = Pipeline(rig, settings)
+    pipeline.targets(first)  # refuses a bad setting before any earlier result is removed
+    print_notes(scene_notes := pipeline.notes(first))
+    folder = out.path if resuming else out.create()
+    journal.begin(done)
+
+    with progress_bar() as bar:
+        steps = pipeline.iterations + 1
+        task = bar.add_task("solving", total=steps * len(names), completed=steps * len(done))
+        for name, scene in islice(
+            zip(names, chain([first], frames), strict=False), len(done), None
+        ):
+            hologram = pipeline.solve(scene, lambda: bar.advance(task))
+            write_png(folder / name, hologram.levels.cpu().numpy())
+            journal.add({"file": name, **asdict(hologram.score)})
+            bar.advance(task)
+        if len(journal.done) < len(names):
+            raise InputError(f"{clip.source} has only {len(journal.done)} of {len(names)} frames.")
+        pictures = write_hologram_views(folder, hologram, rig) | {names[-1]: "The phase pattern"}
+
+    plane = hologram.target.plane
+    shares = plane.flatten().bincount(minlength=rig.plane_count) / plane.numel()
+    report = {
+        "source": str(clip.source),
+        "wavelengths_nm": rig.optics.wavelengths_nm,
+        **{key: _means(journal.done, key) for key in ("psnr_db", "ssim", "brightness")},
+        "plane_share": [round(share, 4) for share in shares.tolist()],
+        "solver": settings.solver,
+        "iterations": pipeline.iterations,
+        "frames": len(names),
+        "seconds": round(time.perf_counter() - began, 2),
+        "kernels": pipeline.kernels(),
+        "notes": notes + scene_notes,
+        "per_frame": journal.done,
+        "rig": rig.model_dump(mode="json", exclude_none=True),
+    }
+    write_report(folder, f"Hologram of {clip.source.name}", report, pictures)
+    journal.finish()
+    psnr = " / ".join(f"{value:.1f}" for value in _means(journal.done, "psnr_db"))
+    print(f"Simulated PSNR {psnr} dB. Patterns and report: {folder / 'report.html'}")
+
+
+def _means(frames: list[dict[str, Any]], key: str) -> list[float | None]:
+    """Over the frames, for each wavelength."""
+    columns = zip(*(frame[key] for frame in frames), strict=True)
+    known = ([value for value in column if value is not None] for column in columns)
+    return [round(statistics.fmean(values), 4) if values else None for values in known]

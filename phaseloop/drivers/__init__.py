@@ -1,0 +1,1 @@
+"""Devices: the SLM and the operator's window over OpenGL, and webcams."""

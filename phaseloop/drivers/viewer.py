@@ -1,0 +1,64 @@
+"""An ordinary window for the operator, kept off the SLM."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any
+
+import glfw
+from torch import Tensor
+
+from phaseloop.drivers import monitors
+from phaseloop.drivers.texture import Texture
+from phaseloop.errors import DeviceError
+
+_KEYS = {glfw.KEY_UP: "up", glfw.KEY_DOWN: "down", glfw.KEY_LEFT: "down", glfw.KEY_RIGHT: "up"}
+
+
+class Viewer:
+    """Use it from the main thread. `on_key` gets "up", "down", or a lower-case letter or digit."""
+
+    def __init__(
+        self, shape: tuple[int, int], on_key: Callable[[str], None], avoid: str | None
+    ) -> None:
+        self._on_key = on_key
+        self._texture: Texture | None = None
+        with ExitStack() as stack:
+            stack.enter_context(monitors.window_system())
+            others = [monitor for monitor in monitors.list_monitors() if monitor.name != avoid]
+            if not others:
+                raise DeviceError("The preview needs a monitor besides the SLM; drop --preview.")
+            screen = others[0]
+            zoom = min(2, 0.7 * screen.shape[0] / shape[0], 0.7 * screen.shape[1] / shape[1])
+            size = max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
+            hints = {
+                glfw.POSITION_X: screen.position[0] + (screen.shape[1] - size[1]) // 2,
+                glfw.POSITION_Y: screen.position[1] + (screen.shape[0] - size[0]) // 2,
+            }
+            self._window = monitors.open_window(size, "phaseloop", None, hints)
+            stack.callback(glfw.destroy_window, self._window)
+            glfw.set_key_callback(self._window, self._key)
+            glfw.make_context_current(self._window)
+            glfw.swap_interval(0)  # only the SLM may wait for a refresh
+            self._opened = stack.pop_all()
+
+    def show(self, frame: Tensor, title: str) -> None:
+        """(rows, columns, 4) uint8 on the host."""
+        glfw.make_context_current(self._window)
+        if self._texture is None:
+            self._texture = Texture((frame.shape[0], frame.shape[1]))
+        self._texture.upload(frame)
+        self._texture.draw(glfw.get_framebuffer_size(self._window)[::-1])
+        glfw.swap_buffers(self._window)
+        glfw.set_window_title(self._window, title)
+
+    def poll(self) -> bool:
+        glfw.poll_events()
+        return not glfw.window_should_close(self._window)
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def _key(self, window: Any, key: int, _: int, action: int, __: int) -> None:
+        monitors.close_on_escape(window, key)
+        if action != glfw.RELEASE and (key in _KEYS or 0 < key < 128):
+            self._on_key(_KEYS.get(key) or chr(key).lower())

@@ -1,0 +1,67 @@
+"""Reads a panel's look-up table and flatness map."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from phaseloop.errors import InputError
+from phaseloop.files.depth import read_depth
+from phaseloop.files.pictures import read_grey
+from phaseloop.files.reading import reading
+
+
+def read_lut(path: Path) -> np.ndarray:
+    """256 grey levels: entry i is the level for i / 256 of a turn.
+
+    The file has one value a line, or an index and a value, under any lines of heading.
+    """
+    with reading(path, "UTF-8 text"):
+        lines = path.read_text("utf-8-sig").splitlines()
+    rows: list[list[float]] = []
+    for number, line in enumerate(lines, 1):
+        try:
+            row = [float(cell) for cell in re.findall(r"""[^\s,;"']+""", line.partition("#")[0])]
+        except ValueError:
+            if rows:
+                raise InputError(
+                    f"{path}, line {number}: {line.strip()!r} is not numbers."
+                ) from None
+            continue
+        if len(row) > 2:
+            raise InputError(f"{path}, line {number}: too many values; is there a decimal comma?")
+        rows += [row] * bool(row)
+    if len(rows) != 256 or len({len(row) for row in rows}) != 1:
+        raise InputError(f"{path} has {len(rows)} rows; a look-up table has 256, all of one width.")
+    table = np.array(rows)
+    if table.shape[1] == 2 and not np.array_equal(table[:, 0], np.arange(256)):
+        raise InputError(f"{path}: the first of two columns must count from 0 to 255.")
+    levels = table[:, -1]
+    if not np.ptp(levels) > 1:
+        raise InputError(f"{path} is flat: every phase would get nearly the same level.")
+    if not (levels.min() >= 0 and levels.max() <= 255):
+        raise InputError(
+            f"{path} has values outside 0 to 255. A table of drive values belongs in the SLM's "
+            "controller; load it with the vendor's tool and remove lut from the rig file."
+        )
+    if (np.diff(levels) < 0).any() and (np.diff(levels) > 0).any():
+        raise InputError(f"{path} both rises and falls; a look-up table must go one way.")
+    return levels
+
+
+def read_flatness(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    """The correction in turns, from an 8-bit picture (256 is a turn) or a .npy of radians."""
+    if path.suffix.lower() == ".npy":
+        turns = read_depth(path) / (2 * np.pi)
+    elif (levels := read_grey(path)).dtype == np.uint8:
+        turns = levels / 256
+    else:
+        raise InputError(
+            f"{path} is not 8-bit grey; give a flatness map as that or as .npy radians."
+        )
+    if turns.shape != shape or not np.isfinite(turns).all():
+        raise InputError(
+            f"{path} is {turns.shape[1]}x{turns.shape[0]}; a flatness map needs a finite value for "
+            f"each of the SLM's {shape[1]}x{shape[0]} pixels."
+        )
+    return (turns % 1).astype(np.float32)

@@ -1,0 +1,64 @@
+"""Output folders, and files that are either whole or absent."""
+
+import json
+import re
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from phaseloop.errors import DeviceError, InputError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        raise DeviceError(f"{path} could not be written: {error.strerror}.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_atomically(path, json.dumps(content, indent=2, allow_nan=False).encode() + b"\n")
+
+
+class OutputFolder:
+    """Where a command writes. It is checked at once, but touched only when `create` is called.
+
+    `written` matches the names of the command's own files. Overwriting removes those, so that an
+    earlier run's frames cannot pass for this one's, and nothing else.
+    """
+
+    def __init__(
+        self, path: Path | None, command: str, written: str, inputs: Iterable[Path] = ()
+    ) -> None:
+        self.path = path or _fresh_path(command)
+        if any(place.is_file() for place in (self.path, *self.path.parents)):
+            raise InputError(f"{self.path} cannot be a folder, as a file is in the way; change -o.")
+        self._present = list(self.path.iterdir()) if self.path.exists() else []
+        self._stale = [file for file in self._present if re.fullmatch(written, file.name)]
+        if clash := {file.resolve() for file in self._stale} & {file.resolve() for file in inputs}:
+            raise InputError(f"{clash.pop()} is an input and would be overwritten; change -o.")
+
+    def require_empty(self, overwrite: bool) -> None:
+        if self._present and not overwrite:
+            raise InputError(f"{self.path} is not empty; choose another -o, or pass --overwrite.")
+
+    def create(self) -> Path:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{self.path} cannot be made: {error.strerror}; change -o.") from error
+        for file in self._stale:
+            file.unlink(missing_ok=True)
+        return self.path
+
+
+def _fresh_path(command: str) -> Path:
+    name = f"{command}-{time.strftime('%Y%m%d-%H%M%S')}"
+    while Path("runs", name).exists():
+        name += "+"
+    return Path("runs", name)

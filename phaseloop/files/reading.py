@@ -1,0 +1,27 @@
+"""What every reader shares: one kind of error, and one size limit."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from phaseloop.errors import InputError
+
+LONGEST_SIDE = 12000
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turns whatever a decoder raises into a sentence that names the file."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{path} cannot be read as {kind} ({error}); is it damaged?") from error
+
+
+def check_size(path: Path, rows: int, columns: int) -> None:
+    if not (0 < rows <= LONGEST_SIDE and 0 < columns <= LONGEST_SIDE):
+        raise InputError(f"{path} is {columns}x{rows}; the limit is 1 to {LONGEST_SIDE} a side.")

@@ -1,0 +1,44 @@
+"""The solver's step length and momentum. They live on the device, so a GPU never waits for them."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from phaseloop.kernels.backend import runs_triton
+
+LOSS_SLOTS = 64  # blocks add their share of the loss to different slots, so that they do not queue
+SHRINK = 0.7
+MOST_MOMENTUM = 0.95
+
+
+class Schedule:
+    """Nesterov's momentum k / (k + 3). When the loss rises, the step shrinks and k returns to 0."""
+
+    def __init__(self, first_step: float, device: torch.device) -> None:
+        self._first = torch.tensor([first_step, 0, 0, math.inf], device=device)
+        self.state = self._first.clone()  # step, momentum, k, the last loss
+        self.step, self.momentum, _, self.last_loss = self.state
+        self.loss = torch.zeros(LOSS_SLOTS, dtype=torch.float64, device=device)
+
+    def reset(self) -> None:
+        self.state.copy_(self._first)
+        self.loss.zero_()
+
+    def advance(self) -> None:
+        """Takes the loss gathered since the last call, and sets the next step and momentum."""
+        if runs_triton(self.state.device):
+            from phaseloop.kernels.triton.schedule import advance
+
+            advance[(1,)](self.state, self.loss, SHRINK, MOST_MOMENTUM, SLOTS=LOSS_SLOTS)
+        else:
+            _advance(self.state, self.loss)
+
+
+def _advance(state: Tensor, slots: Tensor) -> None:
+    step, _, count, last = state
+    loss = slots.sum().float()
+    rose = loss > last
+    step, count = torch.where(rose, step * SHRINK, step), torch.where(rose, 0, count + 1)
+    state.copy_(torch.stack([step, (count / (count + 3)).clamp(max=MOST_MOMENTUM), count, loss]))
+    slots.zero_()

@@ -1,0 +1,1 @@
+"""Triton versions of the pointwise and stencil operations. Their twins are one folder up."""

@@ -1,0 +1,1 @@
+"""Propagation, targets, grey-level encoding and metrics. Units are metres and radians."""

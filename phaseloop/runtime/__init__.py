@@ -1,0 +1,1 @@
+"""The live loop: sources, pacing, telemetry and the operator's preview."""
