@@ -25,7 +25,7 @@ TORCH_BUILDS = "https://download.pytorch.org/whl/"
 # Each task's extra dependencies and commands. Arguments go to its last command.
 TASKS = {
     "test": ("test", [["python", "-m", "pytest"]]),
-    "bench": ("test", [["python", "-m", "pytest", "bench", "-q"]]),
+    "bench": ("test", [["python", "-m", "pytest", "bench", "-q", "-rN", "--benchmark-quiet"]]),
     "lint": (
         "test,lint",
         [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],

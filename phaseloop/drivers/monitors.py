@@ -97,27 +97,23 @@ def is_identity(ramp: np.ndarray) -> bool:
     return bool((np.round(ramp[:, entries] * 65535) // 256 == levels).all())
 
 
-def open_window(
-    shape: tuple[int, int], title: str, monitor: Monitor | None, hints: dict[int, int]
-) -> Any:
-    """With an OpenGL 3.3 context; fullscreen if a monitor is given."""
+def open_window(shape: tuple[int, int], title: str, monitor: Monitor, hints: dict[int, int]) -> Any:
+    """In the middle of that monitor, with an OpenGL 3.3 context."""
     glfw.default_window_hints()
-    core = {
+    common = {
+        glfw.POSITION_X: monitor.position[0] + (monitor.shape[1] - shape[1]) // 2,
+        glfw.POSITION_Y: monitor.position[1] + (monitor.shape[0] - shape[0]) // 2,
         glfw.CONTEXT_VERSION_MAJOR: 3,
         glfw.CONTEXT_VERSION_MINOR: 3,
         glfw.OPENGL_PROFILE: glfw.OPENGL_CORE_PROFILE,
         glfw.OPENGL_FORWARD_COMPAT: True,
     }
-    for hint, value in (core | hints).items():
+    for hint, value in (common | hints).items():
         glfw.window_hint(hint, value)
     try:
-        return glfw.create_window(
-            shape[1], shape[0], title, monitor.handle if monitor else None, None
-        )
+        return glfw.create_window(shape[1], shape[0], title, None, None)
     except glfw.GLFWError as error:
-        raise DeviceError(
-            f"No OpenGL 3.3 window ({error}); install the graphics driver."
-        ) from error
+        raise DeviceError(f"No OpenGL 3.3 window ({error}); install the GPU's driver.") from error
 
 
 def close_on_escape(window: Any, key: int, *_: int) -> None:

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import pairwise
 
 import glfw
@@ -17,7 +17,7 @@ from phaseloop.rig import Rig
 
 # A window manager is still moving the window at first; a context made then can draw 25 rows off.
 _SETTLING_SECONDS = 0.3
-_CHECK_SECONDS = 1.0  # between looks at the gamma ramp and the mode, which night light can change
+_CHECK_SECONDS = 1.0  # between looks at the mode, the place and the gamma ramp
 _HINTS = {glfw.DECORATED: False, glfw.AUTO_ICONIFY: False, glfw.SAMPLES: 0, glfw.DEPTH_BITS: 0}
 
 
@@ -32,14 +32,11 @@ class Slm:
             self.monitor = monitors.choose_monitor(monitors.list_monitors(), name, rig.shape)
             self.name = self.monitor.name
             monitors.check_gamma(self.monitor)
-            hints = _HINTS | {glfw.REFRESH_RATE: self.monitor.refresh_hz or glfw.DONT_CARE}
-            self._window = monitors.open_window(rig.shape, "phaseloop SLM", self.monitor, hints)
+            self._window = monitors.open_window(rig.shape, "phaseloop SLM", self.monitor, _HINTS)
             stack.callback(glfw.destroy_window, self._window)
             glfw.set_input_mode(self._window, glfw.CURSOR, glfw.CURSOR_HIDDEN)
             glfw.set_key_callback(self._window, monitors.close_on_escape)
-            settled = time.monotonic() + _SETTLING_SECONDS
-            while time.monotonic() < settled:
-                glfw.wait_events_timeout(0.02)
+            self._go_fullscreen()
             glfw.make_context_current(self._window)
             glfw.swap_interval(1)
             self._check_colour_depth()
@@ -70,17 +67,12 @@ class Slm:
         # GLFW takes a window out of fullscreen when its monitor goes.
         if not glfw.get_window_monitor(self._window):
             raise DeviceError(f"Monitor {self.name} was disconnected; check its cable and power.")
-        shape = glfw.get_framebuffer_size(self._window)[::-1]
+        self._check_size(glfw.get_framebuffer_size(self._window))
         if time.monotonic() > self._next_check:
             self._next_check = time.monotonic() + _CHECK_SECONDS
+            self._check_size(glfw.get_video_mode(self.monitor.handle).size)
+            self._check_place()
             monitors.check_gamma(self.monitor)
-            if shape == self._shape:
-                shape = glfw.get_video_mode(self.monitor.handle).size[::-1]
-        if shape != self._shape:
-            raise DeviceError(
-                f"Monitor {self.name} now shows {shape[1]}x{shape[0]}, not the SLM's size. Set its "
-                f"resolution to {self._shape[1]}x{self._shape[0]} and its scaling to 100%."
-            )
         return not glfw.window_should_close(self._window)
 
     def close(self) -> None:
@@ -91,6 +83,30 @@ class Slm:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _go_fullscreen(self) -> None:
+        """Some window managers fill whichever monitor a window is on, so it gets there first."""
+        _settle()
+        refresh = self.monitor.refresh_hz or glfw.DONT_CARE
+        glfw.set_window_monitor(
+            self._window, self.monitor.handle, 0, 0, *self._shape[::-1], refresh
+        )
+        _settle()
+
+    def _check_size(self, size: tuple[int, int]) -> None:
+        if size[::-1] != self._shape:
+            raise DeviceError(
+                f"Monitor {self.name} now shows {size[0]}x{size[1]}, not the SLM's size. Set its "
+                f"resolution to {self._shape[1]}x{self._shape[0]} and its scaling to 100%."
+            )
+
+    def _check_place(self) -> None:
+        with suppress(glfw.GLFWError):  # Wayland tells no positions
+            if glfw.get_window_pos(self._window) != glfw.get_monitor_pos(self.monitor.handle):
+                raise DeviceError(
+                    f"The window manager has moved the pattern off {self.name}; remove any rule "
+                    "that places windows, and start again."
+                )
 
     def _close_texture(self) -> None:
         glfw.make_context_current(self._window)
@@ -114,3 +130,9 @@ class Slm:
             flips.append(time.perf_counter())
         period = statistics.median(after - before for before, after in pairwise(flips[4:]))
         return period if abs(period * nominal_hz - 1) < 0.05 else None
+
+
+def _settle() -> None:
+    settled = time.monotonic() + _SETTLING_SECONDS
+    while time.monotonic() < settled:
+        glfw.wait_events_timeout(0.02)

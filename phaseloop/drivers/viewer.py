@@ -30,11 +30,7 @@ class Viewer:
             screen = others[0]
             zoom = min(2, 0.7 * screen.shape[0] / shape[0], 0.7 * screen.shape[1] / shape[1])
             size = max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
-            hints = {
-                glfw.POSITION_X: screen.position[0] + (screen.shape[1] - size[1]) // 2,
-                glfw.POSITION_Y: screen.position[1] + (screen.shape[0] - size[0]) // 2,
-            }
-            self._window = monitors.open_window(size, "phaseloop", None, hints)
+            self._window = monitors.open_window(size, "phaseloop", screen, {})
             stack.callback(glfw.destroy_window, self._window)
             glfw.set_key_callback(self._window, self._key)
             glfw.make_context_current(self._window)

@@ -105,6 +105,7 @@ class FusedDescent:
             "descend.cu", hop, phase.device, RIM=hop.rim, RIM_WEIGHT=RIM_WEIGHT,
             DARK_BIAS=DARK_BIAS, CARRIER_RUN=hop.carrier_run, LAYER_UNIT=LAYER_UNIT,
             LOSS_SLOTS=LOSS_SLOTS, PLANE_BITS=_PLANE_BITS,
+            NYQUIST_PASSES=int(hop.cutoff + hop.edge > 0.5 - hop.rim),
         )  # fmt: skip
         self._velocity = torch.zeros_like(phase)
         self._slm = self._columns.half_images(hop.shape[0])  # always the current phase's

@@ -3,7 +3,10 @@
 Like the kernels, it transforms rows and columns apart and skips those that hold no light.
 """
 
+import ctypes
 import math
+import platform
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -76,6 +79,7 @@ class PlainDescent:
     """The twin of `fused.FusedDescent`; `stages.Descent` says what the methods do."""
 
     def __init__(self, hop: Hop, phase: Tensor) -> None:
+        _keep_freed_memory()
         self._hop, self._phase = hop, phase
         self._optics = PlainPropagation(hop, phase.device, phase.dtype.to_complex())
         self._rim = (rim_weight(hop, phase.device) / math.prod(hop.grid)).to(phase.dtype)
@@ -131,3 +135,13 @@ class PlainDescent:
         gradient = back.imag * field.real - back.real * field.imag
         self._velocity.mul_(schedule.momentum).add_(gradient)
         self._phase.sub_(gradient.addcmul_(self._velocity, schedule.momentum).mul_(schedule.step))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc gives each FFT's result back to the system, and the page faults to get it again add
+    20 to 50% to an iteration. This has the process keep up to 256 MB of freed memory."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)

@@ -23,9 +23,18 @@ def to_amplitude(picture: Tensor, size: Size, linear: bool) -> Tensor:
     else:
         intensity = _intensity(channels.nan_to_num(0).clamp(0, 1), linear)
     if intensity.shape[1:] != size:
-        resize = torch.nn.functional.interpolate
-        intensity = resize(intensity[None], size, mode="bilinear", antialias=True)[0]
+        # Never one pixel wide: PyTorch 2.13 then gives every row the same value.
+        if size[1] == 1:
+            intensity = _tent(intensity.mT, (size[1], size[0])).mT.contiguous()
+        else:
+            intensity = _tent(intensity, size)
     return intensity.sqrt()
+
+
+def _tent(intensity: Tensor, size: Size) -> Tensor:
+    return torch.nn.functional.interpolate(intensity[None], size, mode="bilinear", antialias=True)[
+        0
+    ]
 
 
 def _intensity(value: Tensor, linear: bool) -> Tensor:

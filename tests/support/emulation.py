@@ -3,12 +3,14 @@
 import ctypes
 import re
 import subprocess
-import sys
 import tempfile
+from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 
 from phaseloop.kernels import backend, stages
@@ -18,7 +20,7 @@ from phaseloop.kernels.fft_sizes import SMALLEST_SHARED_BYTES
 
 def kernel_names(source):
     return re.findall(
-        r"^(?:ROW_KERNEL |COLUMN_KERNEL |__launch_bounds__.* )?(\w+)\((?:const )?float2\*",
+        r"^\w+_KERNEL (\w+)\(",
         source,
         re.M,
     )
@@ -58,8 +60,26 @@ def emulate_cuda(monkeypatch, load=build):
     stages.kept_propagation.cache_clear()
 
 
-def emulate_triton(monkeypatch):
-    """Sends CPU tensors to the Triton versions."""
+def use_triton(monkeypatch, on):
+    """Sends every tensor, whatever its device, to the Triton versions or to their twins."""
     for name in "layers", "planes", "quantise", "resize", "schedule":
-        __import__(module := f"phaseloop.kernels.{name}")
-        monkeypatch.setattr(sys.modules[module], "runs_triton", lambda device: True)
+        module = import_module(f"phaseloop.kernels.{name}")
+        monkeypatch.setattr(module, "runs_triton", lambda device: on)
+
+
+@contextmanager
+def on_gpu():
+    yield torch.device("cuda", 0)
+
+
+@contextmanager
+def on_cpu():
+    with pytest.MonkeyPatch.context() as patch:
+        emulate_cuda(patch)
+        use_triton(patch, True)
+        torch.use_deterministic_algorithms(True)  # fills new memory with NaN, so stale reads show
+        try:
+            yield torch.device("cpu")
+        finally:
+            torch.use_deterministic_algorithms(False)
+            stages.kept_propagation.cache_clear()

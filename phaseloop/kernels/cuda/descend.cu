@@ -50,8 +50,9 @@ struct Residual {
   DEV float2 apply(int, float2 v, int pixel) {
     float wanted = __int_as_float(pixel & ~PLANE_BITS), squared = intensity(v) + 1e-18f;
     float share = (pixel & PLANE_BITS) == plane ? 1 - wanted * rsqrtf(squared) : 0;
-    loss += share * squared * share;
-    return v * share;
+    v = v * share;
+    loss += intensity(v);
+    return v;
   }
 };
 
@@ -76,6 +77,7 @@ struct Step {
 DEV float rim_weight(const Optics& optics, int column, int row) {
   float2 f = frequency(column, row);
   float iris = 1 - fabsf(optics.clearance(f)) * (1 / RIM);
+  if (!NYQUIST_PASSES) return RIM_WEIGHT * iris;
   float nyquist = (1 - (0.5f - fmaxf(fabsf(f.x), fabsf(f.y))) * (1 / RIM)) * optics.passband(f);
   return RIM_WEIGHT * fmaxf(iris, nyquist);
 }
@@ -96,9 +98,10 @@ struct PriceRim {
   float loss;
   DEV float2 apply(const Optics& optics, int column, int row, float2 v) {
     float weight = rim_weight(optics, column, row);
-    float2 kept = weight > 10 * FAINT ? rim[row * BAND + column] : float2{0, 0};
-    loss += weight * intensity(kept) * (float(NX) / NY);
-    return v + kept * (weight / NY);
+    if (weight < 10 * FAINT) return v;
+    float2 kept = rim[row * BAND + column], price = kept * (weight * NORM);
+    loss += price.x * kept.x + price.y * kept.y;
+    return v + price;
   }
 };
 
@@ -110,9 +113,7 @@ ROW_KERNEL read_layers(float2* planes, const int* used, const float* canvas, con
   row_pass(row_of(planes, p, y), stage);
 }
 
-// Held to the registers that let 640 threads share a multiprocessor.
-extern "C" __global__ void __launch_bounds__(RowFft::T, RowFft::T > 320 || RX > 16 ? 1 : RowFft::T < 64 ? 10 : 640 / RowFft::T)
-residual(float2* planes, const int* used, const int* target, double* loss) {
+BUSY_ROW_KERNEL residual(float2* planes, const int* used, const int* target, double* loss) {
   int p = blockIdx.x, y = blockIdx.y;
   if (!row_is_used(used, p, TOP + y)) return;
   Residual stage{target + y * RW, p, 0};

@@ -5,8 +5,17 @@
 // `used` is [planes][ColumnFft::T]: bit r says whether a plane needs row item(r) of that thread.
 
 #define ROW_KERNEL extern "C" __global__ void __launch_bounds__(RowFft::THREADS)
+// Held to the registers that let BUSY_THREADS share a multiprocessor, where the radix allows it.
+#define BUSY_ROW_KERNEL extern "C" __global__ void __launch_bounds__(RowFft::THREADS, BUSY_BLOCKS)
 #define COLUMN_KERNEL extern "C" __global__ void __launch_bounds__(ColumnFft::THREADS, 1)
 
+#if __CUDA_ARCH__ == 900
+constexpr int BUSY_THREADS = 640;
+#else
+constexpr int BUSY_THREADS = 512;  // at 640, sm_86 spills 100 bytes a thread
+#endif
+constexpr int BUSY_BLOCKS = RX > 16 || RowFft::THREADS < 64 ? 1 : BUSY_THREADS / RowFft::THREADS;
+constexpr float NORM = 1.f / NX / NY;                   // all that the unnormalised FFTs leave over
 constexpr int LEFT = (W - RW) / 2, TOP = (H - RH) / 2;  // the region's corner
 
 DEV bool row_is_used(const int* used, int plane, int y) {
@@ -38,7 +47,7 @@ template <class Stage> DEV void row_pass(float2* row, Stage& stage) {
     fft.forward(v);
     UNROLL for (int r = 0; r < RX; ++r) {
       int column = (fft.item(r) + BAND / 2) % (unsigned)NX;
-      if (column < BAND) row[column] = v[r] * (1.f / NX);
+      if (column < BAND) row[column] = v[r];
     }
   }
 }
@@ -60,7 +69,7 @@ DEV void spread_pass(const float2* slm, float2* planes, const int* used, Optics 
   fft.forward(spectrum);
   UNROLL for (int r = 0; r < RY; ++r) {
     float2 f = frequency(column, fft.item(r));
-    spectrum[r] = stage.apply(optics, column, fft.item(r), spectrum[r]) * (optics.passband(f) / NY);
+    spectrum[r] = stage.apply(optics, column, fft.item(r), spectrum[r]) * (optics.passband(f) * NORM);
     axial[r] = optics.axial(f);
   }
   for (int p = 0; p < optics.count; ++p) {
@@ -92,7 +101,7 @@ DEV void gather_pass(float2* slm, const float2* planes, const int* used, Optics 
       sum[r] = sum[r] + v[r] * conjugate(optics.transfer(p, plane, axial[r], column, fft.item(r)));
   }
   UNROLL for (int r = 0; r < RY; ++r) {
-    float gain = optics.passband(frequency(column, fft.item(r))) / NY;
+    float gain = optics.passband(frequency(column, fft.item(r))) * NORM;
     sum[r] = stage.apply(optics, column, fft.item(r), sum[r] * gain);
   }
   fft.inverse(sum);

@@ -1,0 +1,56 @@
+"""The live loop, from frames on the host to the OpenGL texture, and the command's start-up."""
+
+import subprocess
+import sys
+from contextlib import closing
+from itertools import cycle, islice
+
+import pytest
+import torch
+
+from bench.conftest import video_frames
+from phaseloop import Pipeline, Playback, Settings
+from phaseloop.runtime.loop import FrameLoop
+
+
+@pytest.mark.parametrize("backend", ["auto", "torch"])
+def test_loop(benchmark, workload, say, backend):
+    rig, gpu = workload.rig, workload.device.type == "cuda"
+    if backend == "torch" and not gpu:
+        pytest.skip("on a CPU the twin is what runs")
+    egl = pytest.importorskip("bench.egl", exc_type=ImportError)
+    scenes = [
+        scene.to(torch.device("cpu")) for scene in islice(video_frames(rig, workload.device), 30)
+    ]
+    frames = 3000 if gpu and backend == "auto" else 30
+    if gpu:
+        torch.cuda.empty_cache()
+    display, memory = egl.TextureDisplay(rig.shape), {}
+    loop = FrameLoop(Pipeline(rig, Settings(backend=backend)), display, Playback(frames=frames))
+
+    def watch_memory(loop):
+        if gpu and loop.telemetry.frames in (frames // 10, frames):
+            free, total = torch.cuda.mem_get_info()
+            memory[loop.telemetry.frames] = f"{(total - free) / 1e9:.2f} GB"
+        return True
+
+    with closing(display.texture):
+        benchmark.pedantic(loop.run, (cycle(scenes), [watch_memory]))
+    result = loop.telemetry.summary()
+    assert result["frames"] == frames
+    say(
+        f"- Live loop, {loop.pipeline.kernels()['transforms']}, {frames} frames through "
+        f"{display.texture.transport}: {result['fps']} a second, {result['late']} late; iterations "
+        f"{result['iterations']['median']:g} (least {result['iterations']['min']:g}); work "
+        f"{result['work_ms']['median']:.1f} ms (p99 {result['work_ms']['p99']:.1f})"
+        + "".join(f"; {used} on the GPU at frame {at}" for at, used in memory.items())
+    )
+
+
+def test_help(timed):
+    command = [sys.executable, "-m", "phaseloop", "--help"]
+    timed(
+        "`phaseloop --help`",
+        "phaseloop",
+        lambda: subprocess.run(command, capture_output=True, check=True),
+    )

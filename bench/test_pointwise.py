@@ -1,0 +1,55 @@
+"""Each Triton kernel beside its twin. On a CPU, the twin is what runs."""
+
+import math
+
+import pytest
+import torch
+
+from phaseloop import Encoder
+from phaseloop.kernels.backend import runs_triton
+from phaseloop.kernels.layers import soft_layers
+from phaseloop.kernels.planes import assign_planes
+from phaseloop.kernels.resize import to_amplitude
+from phaseloop.kernels.schedule import Schedule
+from tests.support.emulation import use_triton
+
+
+@pytest.fixture(params=["phaseloop", "plain PyTorch"])
+def both(request, timed, workload, monkeypatch):
+    if request.param == "plain PyTorch":
+        if not runs_triton(workload.device):
+            pytest.skip("needs a GPU")
+        use_triton(monkeypatch, False)
+    return lambda row, work: timed(row, request.param, work)
+
+
+def test_resize(both, workload):
+    both(
+        "Picture to amplitude",
+        lambda: to_amplitude(workload.scene.picture, workload.rig.region, False),
+    )
+
+
+def test_planes(both, workload):
+    diopters = 2 * torch.rand(workload.rig.region, device=workload.device)
+    diopters[diopters < 0.3] = math.nan
+    planes = torch.tensor(workload.rig.optics.planes_diopters, device=workload.device)
+    both("Depth with holes to planes", lambda: assign_planes(diopters, planes, 0))
+
+
+def test_layers(both, workload):
+    rig = workload.rig
+    both("Soft plane masks", lambda: soft_layers(workload.target.plane, rig.plane_count, rig.shape))
+
+
+def test_schedule(both, workload):
+    both("Step schedule", Schedule(1, workload.device).advance)
+
+
+def test_quantise(both, workload):
+    encoder, rig = Encoder(workload.rig, workload.device), workload.rig
+    phase, frame = (
+        6 * torch.rand(len(rig.colours), *rig.shape, device=workload.device),
+        encoder.empty_frame(),
+    )
+    both("Quantise and pack", lambda: encoder.encode_frame(phase, frame))

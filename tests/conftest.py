@@ -1,0 +1,57 @@
+import os
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+from tests.support import emulation, screens
+from tests.support.needs import need
+
+GPU = torch.cuda.is_available()
+if not GPU:
+    os.environ["TRITON_INTERPRET"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def fast_kernels():
+    """A context in which the CUDA and Triton kernels run: on the GPU, or else emulated.
+
+    It gives their device. Outside it, CPU tensors go to the twins.
+    """
+    if not GPU:
+        need(shutil.which("g++"), "g++")
+        need(find_spec("triton"), "Triton")
+    return emulation.on_gpu if GPU else emulation.on_cpu
+
+
+@pytest.fixture
+def data():
+    """Third-party test data, which is not part of the project."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("PHASELOOP_TEST_DATA", default))
+    if not folder.is_dir():
+        pytest.skip("PHASELOOP_TEST_DATA names no folder")
+    return folder
+
+
+@pytest.fixture
+def two_monitors(tmp_path):
+    with screens.two_monitors(tmp_path) as screen:
+        yield screen
+
+
+@pytest.fixture
+def one_monitor():
+    with screens.one_monitor() as screen:
+        yield screen

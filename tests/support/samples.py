@@ -1,0 +1,93 @@
+"""Small rigs, scenes and files."""
+
+import json
+import sys
+
+import av
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+from phaseloop import Rig
+from phaseloop.cli import main
+from phaseloop.runtime.demo_scene import demo_scenes
+
+CPU = torch.device("cpu")
+RGB_NM = [636.4, 517.7, 440.8]
+
+
+def rig_data(
+    shape=(72, 96), region=(60, 80), planes_mm=(0, 1.1, 2.1), slm=None, encoding=None, **optics
+):
+    count = len(np.atleast_2d(planes_mm)[0])
+    optics = {
+        "wavelengths_nm": [517.7],
+        "planes_mm": np.array(planes_mm, float).tolist(),
+        "planes_diopters": np.linspace(0, 2, count).tolist(),
+        "aperture": 0.707,
+        "roi_height": region[0],
+        "roi_width": region[1],
+    } | optics
+    return {
+        "slm": {"height": shape[0], "width": shape[1], "pitch_um": 6.4} | (slm or {}),
+        "optics": {key: value for key, value in optics.items() if value is not None},
+        "encoding": encoding or {},
+    }
+
+
+def make_rig(*arguments, **options):
+    return Rig.model_validate(rig_data(*arguments, **options))
+
+
+def write_rig(path, *arguments, **options):
+    lines = []
+    for table, keys in rig_data(*arguments, **options).items():
+        lines += [f"[{table}]", *(f"{key} = {json.dumps(value)}" for key, value in keys.items())]
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def scene(size=(60, 80)):
+    return next(demo_scenes(size, 1, CPU))
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, shape, np.uint8)
+
+
+def save(path, pixels, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return path
+
+
+def load(path):
+    """(channels, rows, columns)"""
+    with Image.open(path) as image:
+        return np.atleast_3d(np.array(image)).transpose(2, 0, 1)
+
+
+def write_video(path, frames, fps=25):
+    """Lossless."""
+    source, stored = ("rgb24", "bgr0") if frames[0].ndim == 3 else ("gray16le", "gray16le")
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("ffv1", fps)
+        (stream.height, stream.width), stream.pix_fmt = frames[0].shape[:2], stored
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, source)))
+        container.mux(stream.encode())
+    return path
+
+
+def phaseloop(*arguments):
+    """Runs a command in this process, and returns its exit status."""
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ended:
+        patch.setattr(sys, "argv", ["phaseloop", *map(str, arguments)])
+        patch.setattr("signal.signal", lambda *_: None)
+        main()
+    return ended.value.code
+
+
+def report(folder):
+    return json.loads((folder / "report.json").read_text())

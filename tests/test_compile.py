@@ -1,0 +1,62 @@
+"""Every kernel compiles for real GPUs. Emulation alone would accept code that they refuse."""
+
+import os
+import re
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import torch
+
+from phaseloop import load_rig
+from phaseloop.kernels.cuda.program import OPTIONS
+from phaseloop.kernels.fused import FusedDescent, FusedPropagation
+from phaseloop.optics.padding import accurate_hop, solver_hop
+from phaseloop.optics.reconstruct import paths
+from tests.support.emulation import emulate_cuda, kernel_names
+from tests.support.needs import need
+from tests.support.samples import CPU
+
+ROOT = Path(__file__).parents[1]
+
+
+def compile_cuda(source, architecture):
+    """Returns the assembler's report."""
+    from cuda.bindings import nvrtc
+
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernels.cu", 0, [], [])
+    options = [o.encode() for o in (*OPTIONS, f"-arch=sm_{architecture}", "--ptxas-options=-v")]
+    (failed,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+    nvrtc.nvrtcGetProgramLog(program, log)
+    assert not failed, log.decode()
+    assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
+    return log.decode()
+
+
+@pytest.mark.parametrize("architecture", [86, 90])
+@pytest.mark.parametrize("preset", ["paper-vr", "neural-holography", "4k"])
+def test_cuda(monkeypatch, preset, architecture):
+    need(find_spec("cuda"), "cuda-bindings")
+    sources, path = [], paths(load_rig(preset))[1]
+    emulate_cuda(monkeypatch, lambda source, device: sources.append(source))
+    FusedDescent(solver_hop(path), torch.zeros(path.shape))
+    FusedPropagation(accurate_hop(path), CPU)
+    for source in sources:
+        log = compile_cuda(source, architecture)
+        assert set(re.findall(r"entry function '(\w+)'", log)) == set(kernel_names(source))
+        if preset == "paper-vr":
+            assert max(map(int, re.findall(r"(\d+) bytes spill stores", log))) <= 64, log
+
+
+@pytest.mark.parametrize("architecture", [86, 90])
+def test_triton(architecture, tmp_path):
+    need(find_spec("triton"), "Triton")
+    env = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "tests.support.compile_triton", str(architecture)]
+    result = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    launched = {"advance", "_blur_masks", "_resize", "_along_rows", "_down_columns", "_quantise"}
+    assert set(result.stdout.split()) == launched
