@@ -76,7 +76,7 @@ def odak_iteration(rig, hop, target):
     def work():
         optimiser.zero_grad()
         fields = enumerate(planes(torch.exp(1j * phase)))
-        shown = sum(field[hop.window].abs() * (target.plane == p) for p, field in fields)
+        shown = sum(field.squeeze()[hop.window].abs() * (target.plane == p) for p, field in fields)
         (shown - target.amplitude).square().mean().backward()
         optimiser.step()
 

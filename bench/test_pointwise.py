@@ -15,11 +15,12 @@ from tests.support.emulation import use_triton
 
 
 @pytest.fixture(params=["phaseloop", "plain PyTorch"])
-def both(request, timed, workload, monkeypatch):
+def both(request, workload, monkeypatch):
     if request.param == "plain PyTorch":
         if not runs_triton(workload.device):
             pytest.skip("needs a GPU")
         use_triton(monkeypatch, False)
+    timed = request.getfixturevalue("timed")
     return lambda row, work: timed(row, request.param, work)
 
 

@@ -10,6 +10,7 @@ from bench import peers
 from bench.conftest import CONTENDERS
 from phaseloop import Pipeline, Settings, propagate
 from phaseloop.kernels.cuda.program import Program
+from phaseloop.kernels.graph import capture
 from phaseloop.optics.padding import accurate_hop, solver_hop
 from phaseloop.optics.reconstruct import paths, reconstruct
 from phaseloop.solvers.fast import FastSolver
@@ -54,7 +55,7 @@ def test_fused_kernel(timed, workload, monkeypatch, kernel):
 
         monkeypatch.setattr(Program, method.__name__, remember)
     solver.iterate()
-    timed(f"Kernel `{kernel}`", "phaseloop", peers.capture(calls[kernel], workload.device))
+    timed(f"Kernel `{kernel}`", "phaseloop", capture(calls[kernel], workload.device))
 
 
 @pytest.mark.parametrize("backend", ["auto", "torch"])

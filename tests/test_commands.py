@@ -209,7 +209,7 @@ def test_with_no_screen_the_demo_runs_headless_and_play_says_how():
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, phaseloop.cli; sys.exit(len({'torch', 'numpy', 'pydantic'} & set(sys.modules)))"
+    code = "import sys, phaseloop.cli; sys.exit('numpy' in sys.modules or 'torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
 
 

@@ -88,7 +88,8 @@ def test_a_look_up_table_however_it_is_saved(tmp_path, heading, row):
 @pytest.mark.parametrize(
     ("values", "message"),
     [([9] * 256, "flat"), (range(255), "255 rows"), (range(0, 4096, 16), "controller"),
-     ([*range(128), *range(128)], "one way"), ([1, "two"], "line 2"), (["0;1,5"], "decimal comma")],
+     ([*range(128), *range(128)], "one way"), ([1, "two"], "line 2"), (["0;1,5"], "decimal comma"),
+     (["0,n/a"], "line 1"), ([f"{i}," for i in range(256)], "levels is empty")],
 )  # fmt: skip
 def test_a_bad_look_up_table_is_refused(tmp_path, values, message):
     (tmp_path / "bad.lut").write_text("\n".join(map(str, values)))

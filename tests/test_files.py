@@ -67,8 +67,8 @@ def shades(clip):
 
 @pytest.mark.parametrize(
     ("picture", "depth"),
-    [("color_{}.png", "depth_{:04}.png"), ("rgb/{}.png", "depth/{}.png"), ("display {}.png", "display {}.pfm"),
-     ("cam2_{}.png", "cam2_{}_depth.png")],
+    [("color_{}.png", "depth_{:04}.png"), ("rgb/{}.png", "depth/{}.png"),
+     ("display {}.png", "display {}.pfm"), ("cam2_{}.png", "cam2_{}_depth.png")],
 )  # fmt: skip
 def test_frames_pair_with_the_depth_beside_them_in_natural_order(tmp_path, picture, depth):
     for number in 10, 2, 1:

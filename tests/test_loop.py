@@ -136,7 +136,8 @@ def test_ctrl_c_or_a_lost_display_ends_an_endless_source(fault):
 
     loop = FrameLoop(Pipeline(RIG), Recorder(fail), Playback())
     if fault is DeviceError:
-        pytest.raises(DeviceError, loop.run, map(flat, count()))
+        with pytest.raises(DeviceError):
+            loop.run(map(flat, count()))
     else:
         loop.run(map(flat, count()))
     assert loop.telemetry.frames == 2 and loop.ending == (

@@ -7,7 +7,8 @@ from tests.support.samples import RGB_NM, phaseloop, write_rig
 
 @pytest.mark.parametrize("name", preset_names())
 def test_init_writes_each_preset_and_keeps_what_is_there(tmp_path, name):
-    assert phaseloop("init", "--preset", name, file := tmp_path / "rig.toml") == 0
+    file = tmp_path / "rig.toml"
+    assert phaseloop("init", "--preset", name, file) == 0
     assert load_rig(file) == load_rig(name)
     file.write_text("mine")
     assert phaseloop("init", file) == 2 and file.read_text() == "mine"

@@ -60,7 +60,8 @@ def test_a_long_solve_keeps_improving_the_true_picture():
 @pytest.mark.parametrize(
     ("planes_mm", "aperture", "floor"),
     [([4.4], 0.707, 34), ([-3, 0, 3], 0.707, 34), (np.linspace(0, 8.2, 32), 0.707, 34),
-     (PLANES, 1.3, 33), (PLANES, None, 18), ([15, 18], None, 28), ([40], None, 27), ([40], 0.707, 27)],
+     (PLANES, 1.3, 33), (PLANES, None, 18), ([15, 18], None, 28), ([40], None, 27),
+     ([40], 0.707, 27)],
 )  # fmt: skip
 def test_any_rig_is_solved_and_truly_scored(planes_mm, aperture, floor):
     rig = make_rig(SHAPE, REGION, planes_mm, aperture=aperture)

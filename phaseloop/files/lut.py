@@ -16,27 +16,7 @@ def read_lut(path: Path) -> np.ndarray:
 
     The file has one value a line, or an index and a value, under any lines of heading.
     """
-    with reading(path, "UTF-8 text"):
-        lines = path.read_text("utf-8-sig").splitlines()
-    rows: list[list[float]] = []
-    for number, line in enumerate(lines, 1):
-        try:
-            row = [float(cell) for cell in re.findall(r"""[^\s,;"']+""", line.partition("#")[0])]
-        except ValueError:
-            if rows:
-                raise InputError(
-                    f"{path}, line {number}: {line.strip()!r} is not numbers."
-                ) from None
-            continue
-        if len(row) > 2:
-            raise InputError(f"{path}, line {number}: too many values; is there a decimal comma?")
-        rows += [row] * bool(row)
-    if len(rows) != 256 or len({len(row) for row in rows}) != 1:
-        raise InputError(f"{path} has {len(rows)} rows; a look-up table has 256, all of one width.")
-    table = np.array(rows)
-    if table.shape[1] == 2 and not np.array_equal(table[:, 0], np.arange(256)):
-        raise InputError(f"{path}: the first of two columns must count from 0 to 255.")
-    levels = table[:, -1]
+    levels = _last_column(path)
     if not np.ptp(levels) > 1:
         raise InputError(f"{path} is flat: every phase would get nearly the same level.")
     if not (levels.min() >= 0 and levels.max() <= 255):
@@ -47,6 +27,34 @@ def read_lut(path: Path) -> np.ndarray:
     if (np.diff(levels) < 0).any() and (np.diff(levels) > 0).any():
         raise InputError(f"{path} both rises and falls; a look-up table must go one way.")
     return levels
+
+
+def _last_column(path: Path) -> np.ndarray:
+    with reading(path, "UTF-8 text"):
+        lines = [line.partition("#")[0] for line in path.read_text("utf-8-sig").splitlines()]
+    rows: list[list[float]] = []
+    for number, line in enumerate(lines, 1):
+        cells = re.findall(r"""[^\s,;"']+""", line)
+        numeric = [
+            bool(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell)) for cell in cells
+        ]
+        if not cells or not (rows or numeric[0]):
+            continue
+        if not all(numeric) or len(cells) > 2 or (rows and len(cells) != len(rows[0])):
+            raise InputError(
+                f"{path}, line {number}: {line.strip()!r} does not fit. Each row is a "
+                "level, or an index and a level, with no decimal comma."
+            )
+        rows.append([float(cell) for cell in cells])
+    if len(rows) != 256:
+        raise InputError(f"{path} has {len(rows)} rows of numbers; a look-up table has 256.")
+    table = np.array(rows)
+    counts = np.array_equal(table[:, 0], np.arange(256))
+    if table.shape[1] == 2 and not counts:
+        raise InputError(f"{path}: the first of two columns must count from 0 to 255.")
+    if table.shape[1] == 1 and counts and any(re.search(r"255\D*[,;]", line) for line in lines):
+        raise InputError(f"{path} has its column of indices, but its column of levels is empty.")
+    return table[:, -1]
 
 
 def read_flatness(path: Path, shape: tuple[int, int]) -> np.ndarray:
