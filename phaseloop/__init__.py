@@ -14,12 +14,15 @@ if TYPE_CHECKING:
     from phaseloop.rig import Rig, load_rig
     from phaseloop.runtime.feed import Feed
     from phaseloop.runtime.loop import Playback, play
+    from phaseloop.runtime.photographer import Photographer
     from phaseloop.solvers.pipeline import Hologram, Pipeline, Settings, solve
+    from phaseloop.table import open_table
 
 __version__ = "0.1.0"
 __all__ = [
-    "DeviceError", "Encoder", "Feed", "Hologram", "InputError", "Pipeline", "Playback", "Rig",
-    "Scene", "Settings", "Slm", "load_rig", "play", "propagate", "reconstruct", "solve",
+    "DeviceError", "Encoder", "Feed", "Hologram", "InputError", "Photographer", "Pipeline",
+    "Playback", "Rig", "Scene", "Settings", "Slm", "load_rig", "open_table", "play",
+    "propagate", "reconstruct", "solve",
 ]  # fmt: skip
 
 # Imported on first use, because PyTorch takes seconds to load and `--help` should not.
@@ -29,6 +32,8 @@ _MODULES = {
     "optics.propagate": ["propagate"],
     "optics.reconstruct": ["reconstruct"],
     "optics.scene": ["Scene"],
+    "runtime.photographer": ["Photographer"],
+    "table": ["open_table"],
     "rig": ["Rig", "load_rig"],
     "runtime.feed": ["Feed"],
     "runtime.loop": ["Playback", "play"],

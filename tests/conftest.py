@@ -1,5 +1,7 @@
 import os
 import shutil
+import sys
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -8,6 +10,8 @@ import torch
 from hypothesis import settings
 
 from tests.support import emulation, screens
+from tests.support.board import Board, build
+from tests.support.fake_pyspin import FakePySpin
 from tests.support.needs import need
 
 GPU = torch.cuda.is_available()
@@ -55,3 +59,34 @@ def two_monitors(tmp_path):
 def one_monitor():
     with screens.one_monitor() as screen:
         yield screen
+
+
+@pytest.fixture(scope="session")
+def firmware(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("firmware"))
+
+
+@pytest.fixture
+def board(firmware):
+    with closing(Board(firmware)) as running:
+        yield running
+        assert not running.times("lens_error")
+
+
+@pytest.fixture
+def pyspin(monkeypatch):
+    """Installs a fake SDK with these devices. Everything must be released by the test's end."""
+    installed = []
+
+    def install(*devices):
+        installed.append(FakePySpin(*devices))
+        monkeypatch.setitem(sys.modules, "PySpin", installed[-1])
+
+    yield install
+    assert not any(sdk.in_use() for sdk in installed)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--real-rig", help="run the contract tests on this rig's devices; lasers will light"
+    )

@@ -6,7 +6,18 @@ import sys
 
 import typer
 
-from phaseloop.cli import demo, doctor, init, play, reconstruct, show, solve
+from phaseloop.cli import (
+    align,
+    capture,
+    demo,
+    doctor,
+    firmware,
+    init,
+    play,
+    reconstruct,
+    show,
+    solve,
+)
 from phaseloop.errors import DeviceError, InputError
 
 app = typer.Typer(
@@ -18,6 +29,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, init.init, doctor.doctor, solve.solve, reconstruct.reconstruct, show.show, play.play,
+    firmware.firmware, align.align, capture.capture,
 ):  # fmt: skip
     app.command()(command)
 

@@ -24,7 +24,7 @@ def demo(
 ) -> None:
     """Run the live loop on a built-in moving 3D scene. It needs no hardware and no files."""
     from phaseloop.cli.console import print_notes
-    from phaseloop.cli.live import Screens, run_live
+    from phaseloop.cli.live import Outputs, run_live
     from phaseloop.kernels.backend import choose_device
     from phaseloop.rig import load_rig
     from phaseloop.runtime.demo_scene import demo_scenes
@@ -44,10 +44,9 @@ def demo(
         playback = Playback(rate, max(1, round(_HEADLESS_SECONDS * rate)))
     source = Source(lambda: demo_scenes(table.region, rate, processor))
     settings = Settings(iterations=iterations, device=device, backend=backend)
-    screens = Screens(bool(monitor) and not headless, monitor, None if monitor else not headless)
-    run_live(
-        "demo", "the built-in scene", source, table, settings, playback, screens, output, overwrite
-    )
+    preview = False if headless else None if monitor else True
+    outputs = Outputs(bool(monitor) and not headless, monitor, preview, output, overwrite)
+    run_live("demo", "the built-in scene", source, table, settings, playback, outputs)
 
 
 def _screen_problem(shape: tuple[int, int]) -> str | None:

@@ -3,7 +3,7 @@ from phaseloop.errors import DeviceError, InputError
 
 
 def doctor(rig: options.RigName = "paper-vr") -> None:
-    """Check the GPU, the kernels and the monitors, and say how to mend each."""
+    """Check the GPU, kernels, monitors, camera and Arduino. It lights no laser."""
     from phaseloop.cli.checks import CHECKS
     from phaseloop.rig import load_rig
 

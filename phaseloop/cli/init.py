@@ -9,7 +9,7 @@ from phaseloop.errors import InputError
 def init(
     file: Annotated[Path, Argument(help="The rig file to write.")],
     preset: Annotated[
-        str, Option(help="paper-vr, paper-ar, neural-holography, 4k or small.")
+        str, Option(help="paper-vr, paper-ar, neural-holography, 4k, small or simulated.")
     ] = "paper-vr",
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:

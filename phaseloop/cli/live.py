@@ -1,144 +1,94 @@
-"""The work of `play` and `demo`: open the screens, run the loop, write the report."""
+"""The work of `play` and `demo`: open the table, run the loop, write the report."""
 
-import time
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from collections import deque
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rich.live import Live
-
-from phaseloop.cli.console import console, gpu_notes, print_notes
-from phaseloop.cli.pictures import WRITTEN, write_hologram_views
-from phaseloop.drivers.display import Display, Headless
-from phaseloop.errors import DeviceError, InputError
-from phaseloop.files.output import OutputFolder, write_atomically
-from phaseloop.files.plots import timing_plot
-from phaseloop.files.report import write_report
+from phaseloop.cli.console import gpu_notes, print_notes, status_line
+from phaseloop.cli.live_report import write_live_report
+from phaseloop.cli.pictures import WRITTEN
+from phaseloop.cli.screens import open_viewer
+from phaseloop.cli.watchers import DeviceWatcher, StatusLine
+from phaseloop.errors import InputError
+from phaseloop.files.output import OutputFolder
 from phaseloop.rig import Rig
+from phaseloop.runtime.lights import Lights
 from phaseloop.runtime.loop import FrameLoop, Playback, Watcher
+from phaseloop.runtime.preview import Preview
+from phaseloop.runtime.recorder import Recorder
 from phaseloop.runtime.sources import Source
 from phaseloop.solvers.pipeline import Pipeline, Settings
+from phaseloop.table import open_table
 
 
 @dataclass(frozen=True)
-class Screens:
+class Outputs:
+    """Where a live run goes."""
+
     slm: bool
     monitor: str | None
     preview: bool | None  # None: if there is a monitor for it
-
-    def __post_init__(self) -> None:
-        if self.monitor and not self.slm:
-            raise InputError("--headless opens no monitor; drop it or --monitor.")
+    folder: Path | None
+    overwrite: bool
+    camera_plane: int | None = None  # if the camera is used, where it is focused
+    record: bool = False
 
 
 def run_live(
     command: str, name: str, source: Source, rig: Rig, settings: Settings, playback: Playback,
-    screens: Screens, output: Path | None, overwrite: bool,
+    outputs: Outputs,
 ) -> None:  # fmt: skip
-    out = OutputFolder(output, command, rf"{WRITTEN}|timing\.png", source.files)
-    out.require_empty(overwrite)
+    written = rf"{WRITTEN}|timing\.png|camera_\d+\.png"
+    out = OutputFolder(outputs.folder, command, written, source.files)
+    out.require_empty(outputs.overwrite)
     notes = gpu_notes(settings.device)
-    pipeline = Pipeline(rig, settings)
-    loop = None
+    pipeline, use_camera = Pipeline(rig, settings), outputs.camera_plane is not None
+    if not outputs.slm and not rig.simulation:  # no laser lights a panel that shows nothing
+        rig = rig.model_copy(update={"arduino": None, "lens": None})
+    loop = recorder = folder = None
     try:
         with ExitStack() as stack:
-            display, watchers = _open(screens, pipeline, stack)
-            if screens.slm and not display.vsync_period:
+            table = stack.enter_context(
+                open_table(rig, outputs.monitor, camera=use_camera, slm=outputs.slm, live=True)
+            )
+            if outputs.slm and not rig.simulation and not table.display.vsync_period:
                 notes.append(
-                    f"{display.name} does not wait for its refresh, so frames are paced by the "
-                    "clock and may tear. Turn on vsync in the graphics driver."
+                    f"{table.display.name} does not wait for its refresh, so frames are paced by "
+                    "the clock and may tear. Turn on vsync in the graphics driver."
                 )
                 print_notes(notes[-1:])
-            status = stack.enter_context(
-                Live(console=console, auto_refresh=False, transient=console.is_terminal)
+            keys, viewer = deque[str](), None
+            if outputs.preview is not False:
+                viewer = open_viewer(table, keys.append, stack, needed=bool(outputs.preview))
+            lights = stack.enter_context(closing(Lights(table)))
+            if outputs.camera_plane is not None:
+                recorder = Recorder(table, lights, outputs.camera_plane, pipeline.device)
+                stack.callback(recorder.close)
+            folder = out.create() if outputs.record else None
+            devices = DeviceWatcher(lights, recorder, folder)
+            watchers: list[Watcher] = [devices, StatusLine(stack.enter_context(status_line()))]
+            if viewer:
+                watchers.append(
+                    stack.enter_context(closing(Preview(pipeline, viewer, keys, recorder)))
+                )
+            loop = FrameLoop(
+                pipeline, table.display, playback, mark=recorder.mark if recorder else None
             )
-            loop = FrameLoop(pipeline, display, playback)
-            loop.run(
-                source.frames(),
-                [*watchers, _StatusLine(lambda text: status.update(text, refresh=True))],
-            )
+            loop.run(source.frames(), watchers, at_end=lights.close)
     finally:
         if loop and loop.shown:  # also after a fault: the frames before it are worth a report
-            _report(out.create(), name, loop, notes)
+            extra = {"camera": _camera_report(recorder, devices)} if recorder else {}
+            write_live_report(folder or out.create(), name, loop, notes, extra)
     if not loop.shown and loop.ending == "finished":
         raise InputError(f"{name} has no frames.")
 
 
-def _open(screens: Screens, pipeline: Pipeline, stack: ExitStack) -> tuple[Display, list[Watcher]]:
-    display: Display = Headless()
-    if screens.slm:
-        from phaseloop.drivers.slm import Slm
-
-        display = stack.enter_context(Slm(pipeline.rig, screens.monitor))
-    if screens.preview is False:
-        return display, []
-    from phaseloop.runtime.preview import Preview
-
-    try:
-        preview = Preview(pipeline, display.name if screens.slm else None)
-    except DeviceError:
-        if screens.preview:
-            raise
-        return display, []
-    stack.callback(preview.close)
-    return display, [preview]
-
-
-class _StatusLine:
-    """A `Watcher` that prints the engine's notes once, and the counts four times a second."""
-
-    def __init__(self, write: Callable[[str], None]) -> None:
-        self._write, self._next, self._noted = write, 0.0, False
-
-    def __call__(self, loop: FrameLoop) -> bool:
-        if loop.shown and not self._noted:
-            self._noted = True
-            print_notes(loop.engine.notes)
-        if console.is_terminal and time.monotonic() > self._next:
-            self._next = time.monotonic() + 0.25
-            self._write(loop.telemetry.status())
-        return True
-
-
-def _report(folder: Path, name: str, loop: FrameLoop, notes: list[str]) -> None:
-    pipeline, shown, summary = loop.pipeline, loop.shown, loop.telemetry.summary()
-    assert shown
-    if summary["late"] > summary["frames"] / 2:
-        notes.append(
-            f"Most frames were late: this machine does not reach {1 / loop.period:.3g} a second. "
-            "Lower --fps, or run `solve` first and play its folder of patterns."
-        )
-        print_notes(notes[-1:])
-    write_atomically(folder / "timing.png", timing_plot(loop.telemetry.recent(), loop.period))
-    pictures = {"timing.png": "Latency runs from a frame's arrival to its flip"}
-    quality: dict[str, Any] = {}
-    if shown.target:
-        hologram = pipeline.assess(pipeline.encoder.unpack_frame(shown.pixels), shown.target)
-        pictures |= write_hologram_views(folder, hologram, pipeline.rig)
-        quality = {"last_frame": asdict(hologram.score), "solver": pipeline.settings.solver}
-    display = loop.display
-    report = {
-        "source": name,
-        "ending": loop.ending,
-        "target_fps": round(1 / loop.period, 2),
-        **summary,
-        **quality,
-        "kernels": pipeline.kernels(),
-        "display": {
-            "name": display.name,
-            "transport": display.transport,
-            "vsync": bool(display.vsync_period),
-        },
-        "notes": notes + loop.engine.notes,
-        "rig": pipeline.rig.model_dump(mode="json", exclude_none=True),
+def _camera_report(recorder: Recorder, devices: DeviceWatcher) -> dict[str, Any]:
+    return {
+        "matched": recorder.matched,
+        "unmatched": recorder.unmatched,
+        "saved": len(devices.photos),
+        "unsettled": [frame for frame, settled in devices.photos.items() if not settled],
     }
-    write_report(folder, f"Live run of {name}", report, pictures)
-    kernels = pipeline.kernels()
-    rate = f" at {summary['fps']:.1f} a second" if summary["fps"] else ""
-    print(
-        f"Frames shown: {summary['frames']}{rate}, {summary['late']} late, "
-        f"{summary['dropped']} dropped, on {kernels['device']} ({kernels['transforms']}). "
-        f"Report: {folder / 'report.html'}"
-    )

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 from typer import Option
 
 RigName = Annotated[str, Option("--rig", help="A rig file, or a preset's name.")]
+Laser = Literal["red", "green", "blue"]
 Colour = Annotated[
-    Literal["red", "green", "blue"] | None,
+    Laser | None,
     Option("--colour", "--color", help="Use only this laser."),
 ]
 Output = Annotated[
@@ -48,5 +49,6 @@ LitMargin = Annotated[
 ]
 
 Headless = Annotated[bool, Option("--headless", help="Open no window.")]
+Seconds = Annotated[float | None, Option(min=0, help="[default: until Esc or Ctrl-C]")]
 Frames = Annotated[int | None, Option(help="Stop after this many frames.")]
 Fps = Annotated[float | None, Option(help="Frames a second. Fewer leave time for more iterations.")]

@@ -28,6 +28,11 @@ def play(
     preview: Annotated[
         bool | None, Option(help="The operator's window. [default: if there is another monitor]")
     ] = None,
+    camera: Annotated[bool, Option("--camera", help="Show the camera in the preview.")] = False,
+    record: Annotated[
+        bool, Option("--record", help="Save a photo of each frame that the camera catches.")
+    ] = False,
+    focus: Annotated[int | None, Option(help="The camera's plane. [default: the middle]")] = None,
     frames: options.Frames = None,
     fps: options.Fps = None,
     loop: Annotated[bool, Option("--loop", help="Start again at the end.")] = False,
@@ -43,7 +48,8 @@ def play(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Turn RGB-D video into holograms and show them on the SLM, live."""
-    from phaseloop.cli.live import Screens, run_live
+    from phaseloop.cli.live import Outputs, run_live
+    from phaseloop.files.clips import solved_patterns
     from phaseloop.rig import load_rig
     from phaseloop.runtime import sources
     from phaseloop.runtime.loop import Playback
@@ -51,9 +57,17 @@ def play(
 
     table, path = load_rig(rig).only(colour), Path(source)
     settings = Settings(solver, iterations, device, backend, fit, plane, lit_margin)
-    screens = Screens(not headless, monitor, False if headless and preview is None else preview)
+    use_camera = camera or record
+    if use_camera and not (table.camera and (table.simulation or not headless)):
+        raise InputError("--camera and --record need a [camera] in the rig, and the SLM.")
+    if focus is not None and not use_camera:
+        raise InputError("--focus is the camera's; pass --camera or --record too.")
+    outputs = Outputs(
+        not headless, monitor, False if headless and preview is None else preview,
+        output, overwrite, table.checked_plane(focus) if use_camera else None, record,
+    )  # fmt: skip
     has_depth_options = depth or depth_unit or depth_scale != 1
-    if patterns or sources.solved_patterns(path):
+    if patterns or solved_patterns(path):
         if has_depth_options or settings != Settings(device=device):
             raise InputError(
                 f"{source} holds finished patterns; drop the depth and solver options."
@@ -68,4 +82,4 @@ def play(
     if loop:
         chosen = replace(chosen, frames=chosen.repeated)
     playback = Playback(chosen.fps if fps is None else fps, frames, chosen.live, keep_time)
-    run_live("play", source, chosen, table, settings, playback, screens, output, overwrite)
+    run_live("play", source, chosen, table, settings, playback, outputs)

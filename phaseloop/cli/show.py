@@ -1,13 +1,12 @@
 import math
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from phaseloop.cli import options
-from phaseloop.errors import InputError
 
 
 def show(
@@ -17,17 +16,16 @@ def show(
     rig: options.RigName = "paper-vr",
     colour: options.Colour = None,
     monitor: options.Monitor = None,
-    seconds: Annotated[float | None, Option(help="[default: until Esc or Ctrl-C]")] = None,
+    seconds: options.Seconds = None,
 ) -> None:
-    """Hold one pattern on the SLM."""
+    """Hold one pattern on the SLM, lit by the rig's lasers if it has an Arduino."""
     from phaseloop.calib.patterns import TEST_PATTERNS, pattern_phase
-    from phaseloop.drivers.slm import Slm
     from phaseloop.optics.encoding import Encoder
     from phaseloop.rig import load_rig
+    from phaseloop.runtime.lights import Lights
     from phaseloop.runtime.sources import load_pattern
+    from phaseloop.table import open_table
 
-    if seconds is not None and not seconds >= 0:
-        raise InputError(f"--seconds must be 0 or more, not {seconds}.")
     table = load_rig(rig).only(colour)
     encoder = Encoder(table)
     frame = encoder.empty_frame()
@@ -35,10 +33,17 @@ def show(
         encoder.encode_frame(pattern_phase(pattern, table), frame)
     else:
         encoder.pack_frame(load_pattern(Path(pattern), table), frame)
-    with Slm(table, monitor) as slm, suppress(KeyboardInterrupt):
+    with (
+        open_table(table, monitor, camera=False, live=True) as devices,
+        closing(Lights(devices)) as lights,
+        suppress(KeyboardInterrupt),
+    ):
+        slm = devices.display
         slm.present(frame)
+        lights.on(table.colours)
         print(f"Showing {pattern} on {slm.name}. Esc or Ctrl-C ends it.", flush=True)
         end = time.monotonic() + (math.inf if seconds is None else seconds)
         while time.monotonic() < end and slm.poll():
             time.sleep(0.05)
+            lights.check()
             slm.present(frame)  # again, in case another window has passed over it

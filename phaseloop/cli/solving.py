@@ -10,14 +10,14 @@ from typing import Any
 from phaseloop.cli.console import gpu_notes, print_notes, progress_bar
 from phaseloop.cli.pictures import WRITTEN, write_hologram_views
 from phaseloop.errors import InputError
-from phaseloop.files.clips import Clip
+from phaseloop.files.clips import PATTERN_NAME, Clip
 from phaseloop.files.journal import JOURNAL_NAME, Journal
 from phaseloop.files.output import OutputFolder
 from phaseloop.files.pictures import write_png
 from phaseloop.files.report import write_report
 from phaseloop.optics.scene import DepthUnit
 from phaseloop.rig import Rig
-from phaseloop.runtime.sources import PATTERN_NAME, scenes
+from phaseloop.runtime.sources import scenes
 from phaseloop.solvers.pipeline import Pipeline, Settings
 
 

@@ -1,1 +1,1 @@
-"""Devices: the SLM and the operator's window over OpenGL, and webcams."""
+"""Devices: the SLM and the operator's window, cameras, the Arduino and the lens."""

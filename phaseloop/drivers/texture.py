@@ -8,23 +8,23 @@ from phaseloop.drivers.cuda_gl import SharedBuffer
 
 class Texture:
     def __init__(self, shape: tuple[int, int]) -> None:
-        self.shape = shape
         self.transport = "host memory"
-        self._shared: SharedBuffer | None = None
         self._tried_sharing = False
+        self._shared: SharedBuffer | None = None
         for hazard in GL.GL_FRAMEBUFFER_SRGB, GL.GL_DITHER, GL.GL_MULTISAMPLE, GL.GL_BLEND:
             GL.glDisable(hazard)
         texture = GL.glGenTextures(1)
         GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
-        GL.glTexImage2D(
-            GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *shape[::-1], 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, None
-        )
+        self._allocate(shape)
         GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, GL.glGenFramebuffers(1))
         GL.glFramebufferTexture(GL.GL_READ_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, texture, 0)
 
     def upload(self, frame: Tensor) -> None:
         """(rows, columns, 4) uint8. A GPU's frame stays on the GPU if OpenGL runs there too."""
         frame = frame.contiguous()
+        if frame.shape[:2] != self.shape:
+            self.close()
+            self._allocate((frame.shape[0], frame.shape[1]))
         if frame.is_cuda and not self._tried_sharing:
             self._tried_sharing = True
             self._shared = SharedBuffer.open(frame)
@@ -34,6 +34,12 @@ class Texture:
                 self._write(None)
         else:
             self._write(frame.cpu().numpy())
+
+    def _allocate(self, shape: tuple[int, int]) -> None:
+        self.shape, self._tried_sharing = shape, False
+        GL.glTexImage2D(
+            GL.GL_TEXTURE_2D, 0, GL.GL_RGBA8, *shape[::-1], 0, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, None
+        )
 
     def _write(self, pixels: object) -> None:
         GL.glTexSubImage2D(

@@ -5,23 +5,24 @@ from contextlib import ExitStack
 from typing import Any
 
 import glfw
-from torch import Tensor
+import numpy as np
+import torch
 
 from phaseloop.drivers import monitors
 from phaseloop.drivers.texture import Texture
 from phaseloop.errors import DeviceError
+from phaseloop.kernels.quantise import pack
 
 _KEYS = {glfw.KEY_UP: "up", glfw.KEY_DOWN: "down", glfw.KEY_LEFT: "down", glfw.KEY_RIGHT: "up"}
 
 
 class Viewer:
-    """Use it from the main thread. `on_key` gets "up", "down", or a lower-case letter or digit."""
+    """Use it from the main thread. `on_key` gets "up", "down", or a character in lower case."""
 
     def __init__(
         self, shape: tuple[int, int], on_key: Callable[[str], None], avoid: str | None
     ) -> None:
         self._on_key = on_key
-        self._texture: Texture | None = None
         with ExitStack() as stack:
             stack.enter_context(monitors.window_system())
             others = [monitor for monitor in monitors.list_monitors() if monitor.name != avoid]
@@ -35,13 +36,15 @@ class Viewer:
             glfw.set_key_callback(self._window, self._key)
             glfw.make_context_current(self._window)
             glfw.swap_interval(0)  # only the SLM may wait for a refresh
+            self._texture = Texture(shape)
             self._opened = stack.pop_all()
 
-    def show(self, frame: Tensor, title: str) -> None:
-        """(rows, columns, 4) uint8 on the host."""
+    def show(self, picture: np.ndarray | None, title: str) -> None:
+        """(1 or 3, rows, columns) uint8; with None, black."""
+        picture = np.zeros((1, 1, 1), np.uint8) if picture is None else picture
+        frame = torch.empty(*picture.shape[1:], 4, dtype=torch.uint8)
+        pack(torch.from_numpy(picture), (0, 1, 2) if len(picture) == 3 else (0, 0, 0), frame)
         glfw.make_context_current(self._window)
-        if self._texture is None:
-            self._texture = Texture((frame.shape[0], frame.shape[1]))
         self._texture.upload(frame)
         self._texture.draw(glfw.get_framebuffer_size(self._window)[::-1])
         glfw.swap_buffers(self._window)

@@ -11,6 +11,7 @@ from phaseloop.errors import InputError
 from phaseloop.files.depth import DEPTH_ONLY_SUFFIXES, DEPTH_SUFFIXES, read_depth
 from phaseloop.files.pictures import PICTURE_SUFFIXES, read_picture
 
+PATTERN_NAME = r"phase(_\d+)?\.png"
 _DEPTH_NAME = re.compile(r"(?<![a-z])(depth|disp)", re.IGNORECASE)
 
 
@@ -84,6 +85,12 @@ def frame_files(folder: Path, suffixes: set[str]) -> list[Path]:
 
     files = (file for file in folder.iterdir() if file.suffix.lower() in suffixes)
     return sorted((file for file in files if not file.name.startswith(".")), key=order)
+
+
+def solved_patterns(path: Path) -> list[Path]:
+    """The patterns that `solve` wrote there, if any."""
+    files = frame_files(path, {".png"}) if path.is_dir() else [path]
+    return [file for file in files if re.fullmatch(PATTERN_NAME, file.name)]
 
 
 def _is_depth(file: Path) -> bool:

@@ -28,18 +28,24 @@ def write_json(path: Path, content: Any) -> None:
 class OutputFolder:
     """Where a command writes. It is checked at once, but touched only when `create` is called.
 
-    `written` matches the names of the command's own files. Overwriting removes those, so that an
-    earlier run's frames cannot pass for this one's, and nothing else.
+    `written` matches the names of the command's own files, and `nested` has globs for those in
+    subfolders. Overwriting removes only these, so that an earlier run's cannot pass for this one's.
     """
 
     def __init__(
-        self, path: Path | None, command: str, written: str, inputs: Iterable[Path] = ()
+        self,
+        path: Path | None,
+        command: str,
+        written: str,
+        inputs: Iterable[Path] = (),
+        nested: Iterable[str] = (),
     ) -> None:
         self.path = path or _fresh_path(command)
         if any(place.is_file() for place in (self.path, *self.path.parents)):
             raise InputError(f"{self.path} cannot be a folder, as a file is in the way; change -o.")
         self._present = list(self.path.iterdir()) if self.path.exists() else []
         self._stale = [file for file in self._present if re.fullmatch(written, file.name)]
+        self._stale += [file for pattern in nested for file in self.path.glob(pattern)]
         if clash := {file.resolve() for file in self._stale} & {file.resolve() for file in inputs}:
             raise InputError(f"{clash.pop()} is an input and would be overwritten; change -o.")
 

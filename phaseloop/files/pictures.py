@@ -4,6 +4,7 @@ import io
 import warnings
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -25,8 +26,6 @@ def read_pixels(path: Path) -> np.ndarray:
             )
             image = ImageOps.exif_transpose(stored)
         if deep_colour:  # Pillow would keep only the top eight bits
-            import cv2
-
             pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
             assert pixels is not None, "unsupported 16-bit layout"
             return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
@@ -69,16 +68,23 @@ def read_grey(path: Path) -> np.ndarray:
     return pixels[..., 0]
 
 
-def read_pattern(path: Path, shape: tuple[int, int]) -> np.ndarray:
-    """Grey levels, untouched: (1 or 3, rows, columns) uint8."""
-    pixels = read_pixels(path)
-    if pixels.dtype != np.uint8:
+def check_pattern(path: Path, shape: tuple[int, int]) -> None:
+    """From its header alone."""
+    with reading(path, "a picture"), Image.open(path) as image:
+        (columns, rows), deep = image.size, image.mode[0] in "IF" or ";16" in str(image.tile)
+    if deep:
         raise InputError(f"{path} is not an 8-bit picture, so it is not a phase pattern.")
-    if pixels.shape[:2] != shape:
+    if (rows, columns) != shape:
         raise InputError(
-            f"{path} is {pixels.shape[1]}x{pixels.shape[0]} but the SLM is {shape[1]}x{shape[0]}. "
+            f"{path} is {columns}x{rows} but the SLM is {shape[1]}x{shape[0]}. "
             "A pattern cannot be resized; pass the --rig that it was made for."
         )
+
+
+def read_pattern(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    """Grey levels, untouched: (1 or 3, rows, columns) uint8."""
+    check_pattern(path, shape)
+    pixels = read_pixels(path)
     return np.ascontiguousarray(pixels[..., : 3 if pixels.shape[2] > 2 else 1].transpose(2, 0, 1))
 
 
@@ -92,3 +98,9 @@ def png_bytes(channels: np.ndarray) -> bytes:
 
 def write_png(path: Path, channels: np.ndarray) -> None:
     write_atomically(path, png_bytes(channels))
+
+
+def write_png16(path: Path, pixels: np.ndarray) -> None:
+    """From (rows, columns) or (rows, columns, RGB) uint16."""
+    _, encoded = cv2.imencode(".png", pixels if pixels.ndim == 2 else pixels[..., ::-1])
+    write_atomically(path, encoded.tobytes())

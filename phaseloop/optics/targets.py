@@ -33,8 +33,7 @@ class TargetMaker:
     def __init__(
         self, rig: Rig, device: torch.device, fit: Fit = "cover", plane: int | None = None
     ) -> None:
-        if plane is not None and not 0 <= plane < rig.plane_count:
-            raise InputError(f"There is no plane {plane}; this rig has 0 to {rig.plane_count - 1}.")
+        self._flat = rig.checked_plane(plane)
         if fit not in ("cover", "contain"):
             raise InputError(f"The fit is cover or contain, not {fit!r}.")
         self._rig, self._device, self._fit, self._plane = rig, device, fit, plane
@@ -51,13 +50,12 @@ class TargetMaker:
         amplitude = to_amplitude(picture, size, scene.linear)
         if size != rig.region:
             amplitude = self._padded(amplitude, 0)
-        flat = rig.plane_count // 2 if self._plane is None else self._plane
         if scene.depth is None:
-            plane = amplitude.new_full(rig.region, flat, dtype=torch.uint8)
+            plane = amplitude.new_full(rig.region, self._flat, dtype=torch.uint8)
         else:
             diopters = self.diopters(scene)
             diopters = diopters if size == rig.region else self._padded(diopters, math.nan)
-            plane = assign_planes(diopters, self._diopters, flat)
+            plane = assign_planes(diopters, self._diopters, self._flat)
         return Target(amplitude.expand(len(rig.colours), -1, -1), plane)
 
     def diopters(self, scene: Scene) -> Tensor:

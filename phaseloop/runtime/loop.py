@@ -46,8 +46,11 @@ class FrameLoop:
     """One run. Afterwards, also after an error, `telemetry` and `shown` say what happened."""
 
     def __init__(
-        self, pipeline: Pipeline, display: Display, playback: Playback, clock: Clock | None = None
-    ) -> None:
+        self, pipeline: Pipeline, display: Display, playback: Playback, clock: Clock | None = None,
+        mark: Callable[[int, Tensor], None] | None = None,
+    ) -> None:  # fmt: skip
+        """`mark` may write on each frame, given its id, just before it is presented."""
+        self._mark = mark
         self.pipeline, self.display, self._playback = pipeline, display, playback
         self._clock = clock or Clock()
         refresh = display.vsync_period or 1 / pipeline.rig.slm.refresh_hz
@@ -62,7 +65,13 @@ class FrameLoop:
         self._prepared, self._stopping = threading.Event(), threading.Event()
         self._errors: list[Exception] = []
 
-    def run(self, source: Iterable[Content] | Feed, watchers: Sequence[Watcher] = ()) -> None:
+    def run(
+        self,
+        source: Iterable[Content] | Feed,
+        watchers: Sequence[Watcher] = (),
+        at_end: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`at_end` is called as soon as the frames stop, before any thread is waited for."""
         live = self._playback.live or self._playback.keep_time
         feed = source if isinstance(source, Feed) else Feed(live, self._clock)
         for _ in range(_BUFFERS):
@@ -80,6 +89,7 @@ class FrameLoop:
             self.ending = "interrupted"
         finally:
             self._stopping.set()
+            at_end()
             self._prepared.set()
             feed.close()
             self._free.put(None)
@@ -152,6 +162,8 @@ class FrameLoop:
             due = pacer.due(now(), frame.arrival if feed.live else None)
             if not self._wait_until(pacer.submit_time(due), going):
                 break
+            if self._mark:
+                self._mark(frame.id, frame.pixels)
             self.display.present(frame.pixels)
             flip = now()
             late = pacer.shown(due, flip)

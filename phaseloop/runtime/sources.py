@@ -9,13 +9,12 @@ import torch
 from torch import Tensor
 
 from phaseloop.errors import InputError
-from phaseloop.files.clips import Clip, frame_files
+from phaseloop.files.clips import Clip, frame_files, solved_patterns
 from phaseloop.files.pictures import read_pattern
 from phaseloop.optics.scene import DepthUnit, Scene, check_depth_settings
 from phaseloop.rig import COLOURS, Rig
 from phaseloop.runtime.feed import Content
 
-PATTERN_NAME = r"phase(_\d+)?\.png"
 WEBCAM_NAME = re.compile(r"webcam(:\d{1,3})?")
 
 
@@ -49,12 +48,6 @@ def webcam_source(name: str) -> Source:
 
     webcam = Webcam(int(name.partition(":")[2] or 0))
     return Source(lambda: map(Scene.of, webcam), webcam.fps, live=True)
-
-
-def solved_patterns(path: Path) -> list[Path]:
-    """The patterns that `solve` wrote there, if any."""
-    files = frame_files(path, {".png"}) if path.is_dir() else [path]
-    return [file for file in files if re.fullmatch(PATTERN_NAME, file.name)]
 
 
 def pattern_source(path: Path, rig: Rig) -> Source:

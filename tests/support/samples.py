@@ -18,7 +18,13 @@ RGB_NM = [636.4, 517.7, 440.8]
 
 
 def rig_data(
-    shape=(72, 96), region=(60, 80), planes_mm=(0, 1.1, 2.1), slm=None, encoding=None, **optics
+    shape=(72, 96),
+    region=(60, 80),
+    planes_mm=(0, 1.1, 2.1),
+    slm=None,
+    encoding=None,
+    devices=None,
+    **optics,
 ):
     count = len(np.atleast_2d(planes_mm)[0])
     optics = {
@@ -33,6 +39,24 @@ def rig_data(
         "slm": {"height": shape[0], "width": shape[1], "pitch_um": 6.4} | (slm or {}),
         "optics": {key: value for key, value in optics.items() if value is not None},
         "encoding": encoding or {},
+        **(devices or {}),
+    }
+
+
+def table_options(planes=2, colours=1, without=(), camera=None, arduino=None, **simulation):
+    """For `make_rig` and `write_rig`: a tiny simulated table with every device."""
+    devices = {
+        "camera": camera or {},
+        "arduino": arduino or {},
+        "lens": {"plane_steps": [100 * plane for plane in range(planes)]},
+        "simulation": {"camera_width": 128, "camera_height": 128} | simulation,
+    }
+    return {
+        "shape": (80, 96),
+        "region": (64, 56),
+        "planes_mm": np.linspace(0.2, 1.5, planes),
+        "wavelengths_nm": RGB_NM if colours == 3 else [517.7],
+        "devices": {name: keys for name, keys in devices.items() if name not in without},
     }
 
 

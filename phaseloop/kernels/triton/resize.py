@@ -30,9 +30,11 @@ def _resize(
     for down in range(TAPS_Y):
         row = first_y + down
         weight_y = tl.maximum(1 - tl.abs(row - centre_y) / radius_y, 0.0)
+        weight_y = tl.where((row >= 0) & (row < rows), weight_y, 0.0)
+        row = tl.minimum(tl.maximum(row, 0), rows - 1)
         for across in range(TAPS_X):
             column = first_x + across
-            inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
+            inside = (column >= 0) & (column < columns)
             weight = weight_y * tl.maximum(1 - tl.abs(column - centre_x) / radius_x, 0.0)
             weight = tl.where(inside, weight, 0.0)
             at = row * row_stride + column * column_stride + channel * channel_stride

@@ -1,0 +1,109 @@
+"""Photographs patterns at every plane, into a data set."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from torch import Tensor
+
+from phaseloop.files.dataset import DataSet, Pattern
+from phaseloop.optics.encoding import Encoder
+from phaseloop.rig import Rig
+from phaseloop.runtime.devices import Table
+from phaseloop.runtime.photographer import Photographer
+from phaseloop.runtime.photos import develop, saturated_share
+from phaseloop.runtime.sources import load_pattern
+
+_UNWRITTEN = 8  # photos that may wait for the disk
+
+Shot = tuple[int, Pattern]  # the plane, and what is shown
+
+
+@dataclass
+class Tally:
+    captured: int = 0
+    saturated: int = 0  # captures with over 0.1% of their pixels at full scale
+    by_marker: int = 0
+    retakes: Counter[str] = field(default_factory=Counter)
+
+
+def setup_of(rig: Rig) -> dict[str, Any]:
+    """What a data set's photographs depend on: not ports, monitors, waits or injected faults."""
+    keys = {
+        "slm": {"width", "height", "pitch_um"},
+        "optics": True,
+        "encoding": {"sign", "full_turn_level", "flip_horizontal", "flip_vertical"},
+        "camera": {"exposure_ms", "gain_db", "average"},
+        "lens": {"plane_steps"},
+        "simulation": {
+            "seed",
+            "flaws",
+            "camera_width",
+            "camera_height",
+            "camera_colour",
+            "camera_orientation",
+        },
+    }
+    return rig.model_dump(mode="json", include=keys)  # type: ignore[arg-type]
+
+
+def remaining_shots(
+    rig: Rig, patterns: list[Pattern], planes: list[int], dataset: DataSet
+) -> list[Shot]:
+    """In the order that moves the lens least: one sweep, from far to near."""
+    steps = rig.lens.plane_steps if rig.lens else rig.optics.planes_diopters
+    shots = [
+        (plane, pattern) for plane in sorted(planes, key=steps.__getitem__) for pattern in patterns
+    ]
+    return [shot for shot in shots if not dataset.capture_path(shot[1], shot[0]).exists()]
+
+
+def capture(
+    table: Table, shots: list[Shot], dataset: DataSet, tally: Tally, on_capture: Callable[[], None]
+) -> None:
+    """Patterns are read ahead and photos written behind. However it ends, those taken are saved."""
+    photographer, unwritten = Photographer(table), deque[Future[None]]()
+    tally.retakes, shutter = photographer.shutter.retakes, photographer.shutter
+
+    def save(plane: int, pattern: Pattern, levels: Tensor, raws: list[np.ndarray]) -> None:
+        photo = develop(raws, shutter.black, shutter.camera.mosaic, pattern.colour)
+        dataset.add(pattern, levels.numpy(), plane, photo)
+        tally.captured += 1
+        tally.saturated += saturated_share(raws[0]) > 0.001
+
+    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+        for (plane, colour), group in groupby(shots, lambda shot: (shot[0], shot[1].colour)):
+            photographer.aim(colour, plane)
+            for pattern, levels, frame in _read_ahead(
+                [p for _, p in group], table.rig.only(colour), reader
+            ):
+                raws = photographer.photograph(frame)
+                unwritten.append(writer.submit(save, plane, pattern, levels, raws))
+                while unwritten and (unwritten[0].done() or len(unwritten) > _UNWRITTEN):
+                    unwritten.popleft().result()
+                tally.by_marker = photographer.by_marker
+                on_capture()
+        for write in unwritten:
+            write.result()
+    table.lasers.hold(None)
+
+
+def _read_ahead(
+    patterns: list[Pattern], rig: Rig, reader: ThreadPoolExecutor
+) -> Iterator[tuple[Pattern, Tensor, Tensor]]:
+    encoder = Encoder(rig)
+
+    def read(pattern: Pattern) -> tuple[Pattern, Tensor, Tensor]:
+        levels, frame = load_pattern(pattern.file, rig), encoder.empty_frame()
+        encoder.pack_frame(levels, frame)
+        return pattern, levels, frame
+
+    coming = reader.submit(read, patterns[0])
+    for pattern in patterns[1:]:
+        ready, coming = coming.result(), reader.submit(read, pattern)
+        yield ready
+    yield coming.result()
