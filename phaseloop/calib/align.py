@@ -16,7 +16,7 @@ from phaseloop.runtime.shutter import Shutter
 from phaseloop.solvers.pipeline import Pipeline, Settings
 
 ALIGNMENT_PATTERNS = ("crosshair", "chart", *TEST_PATTERNS)
-KEYS = "arrows: plane, P: pattern, - =: exposure, [ ]: lens, Esc ends"
+KEYS = "Arrows: plane.  P: pattern.  - and =: exposure.  [ and ]: lens.  Esc ends."
 _NUDGE = 5  # motor steps
 
 

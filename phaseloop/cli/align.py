@@ -51,6 +51,8 @@ def align(
         alignment = Alignment(
             table, stack.enter_context(closing(Lights(table))), pattern, plane, device
         )
+        if viewer:
+            print(KEYS, flush=True)
         write = stack.enter_context(status_line())
         end = time.monotonic() + (math.inf if seconds is None else seconds)
         with suppress(KeyboardInterrupt):
@@ -60,7 +62,7 @@ def align(
                 view = alignment.look()
                 write(alignment.status())
                 if viewer:
-                    viewer.show(view, f"phaseloop: {alignment.status()} - {KEYS}")
+                    viewer.show(view, alignment.status())
                 if time.monotonic() >= end:
                     break
                 time.sleep(0.02)

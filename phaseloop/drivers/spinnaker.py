@@ -113,7 +113,7 @@ class SpinnakerCamera:
         serials = [self._identity(i, "DeviceSerialNumber") for i in range(self._cameras.GetSize())]
         if not serials:
             raise DeviceError(
-                "No FLIR camera was found. Plug it into USB 3; on Linux also add the udev "
+                "No FLIR camera was found. Plug it into USB 3; on Linux add the SDK's udev "
                 "rule, join the group flirimaging, and raise usbfs_memory_mb to 1000."
             )
         if serial not in serials and (serial or len(serials) > 1):

@@ -45,7 +45,7 @@ class _Columns:
     def row_bits(self, used: Tensor, top: int) -> Tensor:
         """(planes, rows) flags -> (planes, threads) words, with a bit for each row of a thread."""
         rows = torch.nn.functional.pad(used.int(), (top, self.hop.grid[0] - top - used.shape[1]))
-        rows = rows.view(len(used), self.program.column_fft.outer, -1)
+        rows = rows.reshape(len(used), self.program.column_fft.outer, -1)
         bit = torch.arange(rows.shape[1], dtype=torch.int32, device=self.device)
         return (rows << bit[:, None]).sum(1, dtype=torch.int32)
 

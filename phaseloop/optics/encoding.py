@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from phaseloop.errors import InputError
 from phaseloop.files.lut import read_flatness, read_lut
 from phaseloop.kernels.quantise import pack, quantise
 from phaseloop.rig import Rig
@@ -76,8 +75,7 @@ class Encoder:
         """The wavelength that each of the display's channels carries."""
         if len(self._tables) == 1:
             return 0, 0, 0
-        if self._rig.slm.panel == "mono":
-            raise InputError("A mono panel shows one wavelength; pass --colour red, green or blue.")
+        self._rig.require_sequential()
         red, green, blue = ("rgb".index(letter) for letter in self._rig.slm.channel_order)
         return red, green, blue
 

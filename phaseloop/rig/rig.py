@@ -121,6 +121,11 @@ class Rig(Table):
             )
         return self.plane_count // 2 if plane is None else plane
 
+    def require_sequential(self) -> None:
+        """Before three wavelengths are shown at once."""
+        if self.slm.panel == "mono":
+            raise InputError("A mono panel shows one wavelength; pass --colour red, green or blue.")
+
     def each(self, values: tuple[T, ...]) -> list[T]:
         """One value for each wavelength, from either that or a single value."""
         return list(values) * (len(self.wavelengths) // len(values))

@@ -15,7 +15,7 @@ from phaseloop.optics.reconstruct import paths
 from phaseloop.rig import Rig
 
 BITS = 8
-COUNTS = 2**BITS
+COUNTS = 2 ** (BITS - 1)
 _DIM, _BRIGHT = 0.2, 0.8  # on the steep part of the response, where an unsettled panel shows
 _NARROWEST, _WIDEST = 8, 48  # of a cell, in pixels
 _BIT_TOLERANCE = 0.25
@@ -23,9 +23,10 @@ _SETTLED_SHORTFALL = 0.08  # about 5% of the last pattern
 
 
 def code_of(count: int) -> int:
-    """Neighbouring counts differ in three to five bits, so some always move and some stay."""
-    count %= COUNTS
-    return count ^ count >> 1 ^ 0x0F * (count % 2)
+    """Every other Gray code. Neighbours differ in bit 0 and one other, so a frame caught half
+    drawn has odd parity, and is no count at all."""
+    even = 2 * (count % COUNTS)
+    return even ^ even >> 1
 
 
 _COUNT_OF = {code_of(count): count for count in range(COUNTS)}
@@ -44,9 +45,12 @@ class Stamp:
     """Writes codes along two opposite edges, out of the reach of light that goes to the region."""
 
     def __init__(self, rig: Rig, axis: int, width: int, device: torch.device) -> None:
-        self._axis, self._starts = axis, (0, rig.shape[axis] - width)
+        self._axis, self._starts = axis, (rig.shape[axis] - width, 0)
         length = rig.shape[1 - axis]
-        cell = (torch.arange(length) * BITS // length).view((-1, 1, 1) if axis else (1, -1, 1))
+        # Bit 0, which always changes, is at the bottom right: the last place that a panel draws.
+        cell = (torch.arange(length).flip(0) * BITS // length).view(
+            (-1, 1, 1) if axis else (1, -1, 1)
+        )
         dim, bright = grey_frame(rig, _DIM), grey_frame(rig, _BRIGHT)
         self._strips = [
             [
@@ -94,9 +98,9 @@ class CodeReader:
         """The count, if it is clear, and whether the panel had settled on it."""
         values = self._to_bits @ (thumbnail[self._pixels] - self._zero)
         strengths = 2 * np.abs(values - 0.5)
-        if np.abs(strengths - 1).max() > 2 * _BIT_TOLERANCE:
-            return None, False
         code = sum(1 << bit for bit in range(BITS) if values[bit] > 0.5)
+        if np.abs(strengths - 1).max() > 2 * _BIT_TOLERANCE or code not in _COUNT_OF:
+            return None, False
         count = _COUNT_OF[code]
         moved = np.array([(code ^ code_of(count - 1)) >> bit & 1 for bit in range(BITS)], bool)
         return count, bool(strengths[moved].mean() > strengths[~moved].mean() - _SETTLED_SHORTFALL)

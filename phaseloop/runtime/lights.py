@@ -25,6 +25,7 @@ class Lights(Background):
         if not controller or self._thread:
             return
         if strobing := len(colours) > 1:
+            rig.require_sequential()
             order = [colours["rgb".index(letter)] for letter in rig.slm.channel_order]
             timing = zip(order, rig.strobe_timing, strict=True)
             controller.strobe([Field(colour, *times) for colour, times in timing])

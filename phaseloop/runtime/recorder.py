@@ -1,6 +1,7 @@
 """Photographs the live display from a thread of its own, and names each photo's frame."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,10 +25,10 @@ class Sighting:
 
 
 class Recorder(Background):
-    """Opening it lights the lasers and learns the frame code. The loop then calls `mark` on each
+    """Opening it learns the frame code, with the lasers on. The loop then calls `mark` on each
     frame. A photo whose code is not clear is counted, and not kept."""
 
-    def __init__(self, table: Table, lights: Lights, plane: int, device: torch.device) -> None:
+    def __init__(self, table: Table, plane: int, device: torch.device) -> None:
         super().__init__()
         rig = table.rig
         stamp = Stamp.fitting(rig, device)
@@ -38,11 +39,14 @@ class Recorder(Background):
         photographer = Photographer(table)
         table.lens.focus(plane)
         table.display.present(grey_frame(rig, 0.0))
-        if table.controller:
-            lights.on(rig.colours)
-        else:
+        if not table.controller:
             table.lasers.hold(" and ".join(rig.colours))
-        photographer.aim(None, plane)
+        with closing(Lights(table)) as lights:  # dark again while the kernels compile
+            lights.on(rig.colours)
+            try:
+                photographer.aim(None, plane)
+            finally:
+                lights.check()  # their fault is the cause of any other
         if not photographer.reader:
             raise InputError("The camera cannot read the frame code; let it see the whole SLM.")
         self._stamp, self._reader, self._count = stamp, photographer.reader, photographer.count

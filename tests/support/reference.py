@@ -22,8 +22,8 @@ def psnr(levels, rig, target, colour=0, length=768):
     for plane, distance in enumerate(rig.distances[colour]):
         optics = rig.pitch, rig.wavelengths[colour], distance, rig.apertures[colour]
         amplitude = abs(propagated(field, *optics, length))[top : top + rows, left : left + columns]
-        shown = shown + amplitude * (target.plane.numpy() == plane)
-    wanted = target.amplitude[colour].numpy()
+        shown = shown + amplitude * (target.plane.cpu().numpy() == plane)
+    wanted = target.amplitude[colour].cpu().numpy()
     return -10 * np.log10(
         np.mean((shown * np.vdot(shown, wanted) / np.vdot(shown, shown) - wanted) ** 2)
     )
