@@ -124,6 +124,7 @@ def test_a_wrong_pattern_or_a_missing_camera_is_refused_before_anything_starts()
     rig(without=["camera"])
     assert phaseloop(*CAPTURE) == 2 and phaseloop(*PLAY, "--record") == 2
     rig()
+    assert phaseloop(*PLAY, "--camera") == 2 and phaseloop(*PLAY, "--focus", 0) == 2
     save(Path("patterns/z.png"), np.zeros((9, 9), np.uint8))
     assert phaseloop(*CAPTURE) == 2 and not Path("set").exists()
 

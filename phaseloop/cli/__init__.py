@@ -36,7 +36,8 @@ for command in (
 
 def main() -> None:
     """Errors end as one sentence, unless PHASELOOP_DEBUG is set."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # ends as cleanly as Ctrl-C
+    for stop in signal.SIGINT, signal.SIGTERM:  # a shell's background job would ignore the first
+        signal.signal(stop, signal.default_int_handler)
     try:
         app(prog_name="phaseloop")
     except Exception as error:

@@ -62,10 +62,12 @@ def play(
         raise InputError("--camera and --record need a [camera] in the rig, and the SLM.")
     if focus is not None and not use_camera:
         raise InputError("--focus is the camera's; pass --camera or --record too.")
-    outputs = Outputs(
-        not headless, monitor, False if headless and preview is None else preview,
-        output, overwrite, table.checked_plane(focus) if use_camera else None, record,
-    )  # fmt: skip
+    if camera and preview is False:
+        raise InputError("--camera shows the camera in the preview; drop --no-preview.")
+    if preview is None and (camera or headless):
+        preview = camera
+    camera_plane = table.checked_plane(focus) if use_camera else None
+    outputs = Outputs(not headless, monitor, preview, output, overwrite, camera_plane, record)
     has_depth_options = depth or depth_unit or depth_scale != 1
     if patterns or solved_patterns(path):
         if has_depth_options or settings != Settings(device=device):

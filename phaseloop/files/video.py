@@ -27,6 +27,8 @@ class Video:
             rate = stream.average_rate or stream.guessed_rate
             self.fps = float(rate) if rate else None
             self.count = sum(1 for p in container.demux(stream) if p.size and not p.is_discard)
+        if not self.count:
+            raise InputError(f"{path} has no frames.")
 
     def __len__(self) -> int:
         return self.count
