@@ -18,7 +18,7 @@ from phaseloop import (
 from phaseloop.drivers.display import Headless
 from phaseloop.runtime.demo_scene import demo_scenes
 from phaseloop.runtime.loop import FrameLoop
-from phaseloop.runtime.pacing import Clock
+from phaseloop.sim.table import instant_clock
 from tests.support.samples import CPU, RGB_NM, make_rig
 from tests.support.screens import wait_for
 
@@ -35,15 +35,6 @@ class Recorder(Headless):
 
     def shades(self):
         return [int(frame[0, 0, 0]) for frame in self.frames]
-
-
-class FakeTime:
-    def __init__(self):
-        self.seconds = 0.0
-        self.clock = Clock(lambda: self.seconds, self.advance)
-
-    def advance(self, seconds):
-        self.seconds += seconds
 
 
 def flat(shade):
@@ -71,9 +62,9 @@ def test_the_loop_shows_what_solve_makes_for_every_frame_in_order():
 
 
 def test_frames_are_paced_by_the_clock_and_a_stall_is_counted_late():
-    time = FakeTime()
-    display = Recorder(lambda count: time.advance(1.0 if count == 5 else 0))
-    loop = FrameLoop(Pipeline(RIG), display, Playback(fps=10, frames=8), time.clock)
+    time = instant_clock()
+    display = Recorder(lambda count: time.sleep(1.0 if count == 5 else 0))
+    loop = FrameLoop(Pipeline(RIG), display, Playback(fps=10, frames=8), time)
     loop.run(map(flat, count()))
     rows = loop.telemetry.recent()
     assert display.shades() == list(range(8)) and rows["late"].nonzero()[0].tolist() == [4]
@@ -82,9 +73,9 @@ def test_frames_are_paced_by_the_clock_and_a_stall_is_counted_late():
 
 @pytest.mark.parametrize(("fps", "iterations"), [(10, 8), (5, 16), (1, 32), (500, 1)])
 def test_iterations_are_fitted_to_the_frame_rate(fps, iterations):
-    time, pipeline = FakeTime(), Pipeline(RIG, Settings(device="cpu"))
-    pipeline.solver.iterate = lambda: time.advance(0.0101)
-    loop = FrameLoop(pipeline, Headless(), Playback(fps, frames=1), time.clock)
+    time, pipeline = instant_clock(), Pipeline(RIG, Settings(device="cpu"))
+    pipeline.solver.iterate = lambda: time.sleep(0.0101)
+    loop = FrameLoop(pipeline, Headless(), Playback(fps, frames=1), time)
     loop.run(demo_scenes((45, 60), 1, CPU))
     assert loop.shown.iterations == iterations
 

@@ -32,7 +32,7 @@ class Alignment:
         self._saturated = self._peak = 0.0
         self._steps: int | None = None
         self._show()
-        lights.on(table.rig.colours)
+        lights.on()
         if not table.controller:
             table.lasers.hold(table.rig.colours[0])
 
@@ -95,7 +95,7 @@ class Alignment:
         table.clock.sleep(table.rig.slm.settle_ms * 1e-3)
 
 
-def check_pattern(name: str) -> None:
+def check_pattern_name(name: str) -> None:
     if name not in ALIGNMENT_PATTERNS:
         raise InputError(
             f"There is no pattern {name!r}; choose from {', '.join(ALIGNMENT_PATTERNS)}."

@@ -29,7 +29,7 @@ def align(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Hold one laser on and show a test pattern, beside the live camera."""
-    from phaseloop.calib.align import KEYS, Alignment, check_pattern
+    from phaseloop.calib.align import KEYS, Alignment, check_pattern_name
     from phaseloop.cli.console import status_line
     from phaseloop.cli.screens import open_viewer
     from phaseloop.files.output import OutputFolder
@@ -41,7 +41,7 @@ def align(
     whole = load_rig(rig)
     one = whole.only(colour or whole.colours[len(whole.colours) // 2])
     plane = one.checked_plane(plane)
-    check_pattern(pattern)
+    check_pattern_name(pattern)
     out = OutputFolder(output, "align", r"camera\.png")
     out.require_empty(overwrite)
     keys, view = deque[str](), None

@@ -1,8 +1,7 @@
 """The checks of `doctor`. Each returns what it found, or raises an error that has the remedy."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 import torch
 
@@ -61,11 +60,9 @@ def _monitors(rig: Rig) -> str:
     return f"the SLM is {slm.name}, of {', '.join(map(str, found))}"
 
 
-@contextmanager
-def _devices(rig: Rig, camera: bool) -> Iterator[Table]:
+def _devices(rig: Rig, camera: bool) -> AbstractContextManager[Table]:
     """Without the SLM, so that each device can be checked while another is missing."""
-    with open_table(rig, camera=camera, slm=False, live=True, prompt=lambda request: None) as table:
-        yield table
+    return open_table(rig, camera=camera, slm=False, live=True, prompt=lambda request: None)
 
 
 def _arduino(rig: Rig) -> str:

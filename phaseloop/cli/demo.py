@@ -3,7 +3,6 @@ from typing import Annotated
 from typer import Option
 
 from phaseloop.cli import options
-from phaseloop.errors import DeviceError
 
 _CPU_FPS = 8
 _HEADLESS_SECONDS = 6
@@ -25,6 +24,7 @@ def demo(
     """Run the live loop on a built-in moving 3D scene. It needs no hardware and no files."""
     from phaseloop.cli.console import print_notes
     from phaseloop.cli.live import Outputs, run_live
+    from phaseloop.cli.screens import has_screen
     from phaseloop.kernels.backend import choose_device
     from phaseloop.rig import load_rig
     from phaseloop.runtime.demo_scene import demo_scenes
@@ -35,8 +35,8 @@ def demo(
     processor = choose_device(device)
     on_gpu = processor.type == "cuda"
     table = load_rig(rig or ("paper-vr" if on_gpu else "small")).only(colour)
-    if not headless and not monitor and (problem := _screen_problem(table.region)):
-        print_notes([f"Running headless. {problem}"])
+    if not headless and not monitor and not has_screen(table.region):
+        print_notes(["Running headless. There is no screen with OpenGL 3.3."])
         headless = True
     rate = (table.slm.refresh_hz if on_gpu else _CPU_FPS) if fps is None else fps
     playback = Playback(rate, frames)
@@ -47,13 +47,3 @@ def demo(
     preview = False if headless else None if monitor else True
     outputs = Outputs(bool(monitor) and not headless, monitor, preview, output, overwrite)
     run_live("demo", "the built-in scene", source, table, settings, playback, outputs)
-
-
-def _screen_problem(shape: tuple[int, int]) -> str | None:
-    try:
-        from phaseloop.drivers.viewer import Viewer
-
-        Viewer(shape, lambda key: None, None).close()
-    except (DeviceError, ImportError, AttributeError, OSError):  # the last three: no GL library
-        return "There is no screen with OpenGL 3.3."
-    return None

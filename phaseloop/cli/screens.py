@@ -10,6 +10,18 @@ from phaseloop.runtime.devices import Table
 if TYPE_CHECKING:
     from phaseloop.drivers.viewer import Viewer
 
+_NO_SCREEN = DeviceError, ImportError, AttributeError, OSError  # the last three: no GL library
+
+
+def has_screen(shape: tuple[int, int]) -> bool:
+    try:
+        from phaseloop.drivers.viewer import Viewer
+
+        Viewer(shape, lambda key: None, None).close()
+    except _NO_SCREEN:
+        return False
+    return True
+
 
 def open_viewer(
     table: Table, on_key: Callable[[str], None], stack: ExitStack, needed: bool = False
@@ -18,7 +30,7 @@ def open_viewer(
         from phaseloop.drivers.viewer import Viewer
 
         return stack.enter_context(closing(Viewer(table.rig.region, on_key, table.display.name)))
-    except (DeviceError, ImportError, AttributeError, OSError):  # the last three: no GL library
+    except _NO_SCREEN:
         if needed:
             raise
         return None

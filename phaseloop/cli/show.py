@@ -40,7 +40,7 @@ def show(
     ):
         slm = devices.display
         slm.present(frame)
-        lights.on(table.colours)
+        lights.on()
         print(f"Showing {pattern} on {slm.name}. Esc or Ctrl-C ends it.", flush=True)
         end = time.monotonic() + (math.inf if seconds is None else seconds)
         while time.monotonic() < end and slm.poll():

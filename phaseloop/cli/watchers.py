@@ -22,7 +22,7 @@ class DeviceWatcher:
     def __call__(self, loop: FrameLoop) -> bool:
         self._lights.check()
         if loop.shown:
-            self._lights.on(loop.pipeline.rig.colours)
+            self._lights.on()
         if loop.shown and self._recorder:
             self._recorder.start(self._keep)
             self._recorder.check()

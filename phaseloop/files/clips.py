@@ -93,6 +93,13 @@ def solved_patterns(path: Path) -> list[Path]:
     return [file for file in files if re.fullmatch(PATTERN_NAME, file.name)]
 
 
+def pattern_files(path: Path) -> list[Path]:
+    """A file itself; or a folder's patterns, without the pictures that `solve` puts beside them."""
+    if not path.is_dir():
+        return [path]
+    return solved_patterns(path) or frame_files(path, {".png", ".bmp"})
+
+
 def _is_depth(file: Path) -> bool:
     name = re.sub(r"disp(?!arity)[a-z]+", "", file.stem, flags=re.IGNORECASE)  # not "display"
     return file.suffix.lower() in DEPTH_ONLY_SUFFIXES or bool(_DEPTH_NAME.search(name))

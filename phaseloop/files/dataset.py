@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from phaseloop.errors import InputError
-from phaseloop.files.clips import frame_files, solved_patterns
+from phaseloop.files.clips import pattern_files
 from phaseloop.files.output import write_json
 from phaseloop.files.pictures import write_png, write_png16
 from phaseloop.rig import COLOURS
@@ -43,9 +43,11 @@ def find_patterns(source: Path, colours: list[str], val: float, test: float) -> 
     for colour in colours:
         root = source / colour if by_colour else source
         if laid_out := [split for split in SPLITS if (root / split / "phase").is_dir()]:
-            found = [(f, split) for split in laid_out for f in _files(root / split / "phase")]
+            found = [
+                (f, split) for split in laid_out for f in pattern_files(root / split / "phase")
+            ]
         else:
-            files = _files(root)
+            files = pattern_files(root) if root.exists() else []
             found = list(zip(files, _splits(len(files), val, test), strict=True))
         if not found:
             raise InputError(f"{root} has no PNG or BMP patterns; --colour picks one laser.")
@@ -53,12 +55,6 @@ def find_patterns(source: Path, colours: list[str], val: float, test: float) -> 
             raise InputError(f"Two patterns in {root} have one name; rename one of them.")
         patterns += [Pattern(file, colour, split) for file, split in found]
     return patterns
-
-
-def _files(place: Path) -> list[Path]:
-    if not place.is_dir():
-        return [place] * place.is_file()
-    return solved_patterns(place) or frame_files(place, {".png", ".bmp"})
 
 
 def _splits(count: int, val: float, test: float) -> list[str]:

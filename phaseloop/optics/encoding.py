@@ -60,24 +60,16 @@ class Encoder:
 
     def encode_frame(self, phase: Tensor, frame: Tensor) -> None:
         """Phase -> frame, in one pass."""
-        quantise(phase, self._tables, self._offsets, self._flips, self.channels(), frame)
+        quantise(phase, self._tables, self._offsets, self._flips, self._rig.channels(), frame)
 
     def pack_frame(self, levels: Tensor, frame: Tensor) -> None:
         """Levels -> frame. A single channel goes to all three."""
-        pack(levels, self.channels() if len(levels) == 3 else (0, 0, 0), frame)
+        pack(levels, self._rig.channels() if len(levels) == 3 else (0, 0, 0), frame)
 
     def unpack_frame(self, frame: Tensor) -> Tensor:
         """Frame -> levels."""
-        channels = self.channels()
+        channels = self._rig.channels()
         return torch.stack([frame[..., channels.index(i)] for i in range(len(self._tables))])
-
-    def channels(self) -> tuple[int, int, int]:
-        """The wavelength that each of the display's channels carries."""
-        if len(self._tables) == 1:
-            return 0, 0, 0
-        self._rig.require_sequential()
-        red, green, blue = ("rgb".index(letter) for letter in self._rig.slm.channel_order)
-        return red, green, blue
 
 
 def _slice_centres() -> np.ndarray:

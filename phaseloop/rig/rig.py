@@ -121,10 +121,14 @@ class Rig(Table):
             )
         return self.plane_count // 2 if plane is None else plane
 
-    def require_sequential(self) -> None:
-        """Before three wavelengths are shown at once."""
+    def channels(self) -> tuple[int, int, int]:
+        """The wavelength that each of the display's red, green and blue channels carries."""
+        if len(self.wavelengths) == 1:
+            return 0, 0, 0
         if self.slm.panel == "mono":
             raise InputError("A mono panel shows one wavelength; pass --colour red, green or blue.")
+        red, green, blue = ("rgb".index(letter) for letter in self.slm.channel_order)
+        return red, green, blue
 
     def each(self, values: tuple[T, ...]) -> list[T]:
         """One value for each wavelength, from either that or a single value."""

@@ -12,25 +12,23 @@ _LOST_SYNC_SECONDS = 1.0
 
 
 class Lights(Background):
-    """One laser is held on; three are strobed from the SLM's sync line. A thread does the talking,
-    so the display never waits for the serial port. With no Arduino, this does nothing."""
+    """One laser is held on; three are strobed from the SLM's sync line. After the first message a
+    thread does the talking, so the display does not wait. With no Arduino, this does nothing."""
 
     def __init__(self, table: Table) -> None:
         super().__init__()
         self._table = table
 
-    def on(self, colours: list[str]) -> None:
+    def on(self) -> None:
         """Call it once a pattern is on the SLM. Only the first call does anything."""
         controller, rig = self._table.controller, self._table.rig
         if not controller or self._thread:
             return
-        if strobing := len(colours) > 1:
-            rig.require_sequential()
-            order = [colours["rgb".index(letter)] for letter in rig.slm.channel_order]
-            timing = zip(order, rig.strobe_timing, strict=True)
-            controller.strobe([Field(colour, *times) for colour, times in timing])
+        if strobing := len(rig.colours) > 1:
+            timing = zip(rig.channels(), rig.strobe_timing, strict=True)
+            controller.strobe([Field(rig.colours[index], *times) for index, times in timing])
         else:
-            controller.hold(colours[0])
+            controller.hold(rig.colours[0])
         self._start(lambda: self._beat(controller, strobing))
 
     def _beat(self, controller: Controller, strobing: bool) -> None:

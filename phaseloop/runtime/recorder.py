@@ -42,7 +42,7 @@ class Recorder(Background):
         if not table.controller:
             table.lasers.hold(" and ".join(rig.colours))
         with closing(Lights(table)) as lights:  # dark again while the kernels compile
-            lights.on(rig.colours)
+            lights.on()
             try:
                 photographer.aim(None, plane)
             finally:

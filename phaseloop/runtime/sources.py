@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from phaseloop.errors import InputError
-from phaseloop.files.clips import Clip, frame_files, solved_patterns
+from phaseloop.files.clips import Clip, pattern_files
 from phaseloop.files.pictures import read_pattern
 from phaseloop.optics.scene import DepthUnit, Scene, check_depth_settings
 from phaseloop.rig import COLOURS, Rig
@@ -51,9 +51,7 @@ def webcam_source(name: str) -> Source:
 
 
 def pattern_source(path: Path, rig: Rig) -> Source:
-    files = solved_patterns(path) or (
-        frame_files(path, {".png", ".bmp"}) if path.is_dir() else [path]
-    )
+    files = pattern_files(path)
     if not files:
         raise InputError(f"{path} has no PNG or BMP patterns.")
     return Source(lambda: (load_pattern(file, rig) for file in files), files=files)

@@ -83,7 +83,6 @@ class SimulatedLens:
 
     def __init__(self, plane_steps: Sequence[int], clock: Clock) -> None:
         self._plane_steps, self._clock, self._steps = plane_steps, clock, 0
-        self.travelled = 0
 
     @property
     def plane(self) -> float:
@@ -95,7 +94,6 @@ class SimulatedLens:
 
     def move_to(self, steps: int) -> None:
         self._clock.sleep(abs(steps - self._steps) * 0.5e-3)
-        self.travelled += abs(steps - self._steps)
         self._steps = steps
 
     def position(self) -> int:
