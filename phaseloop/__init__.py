@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING, Any
 from phaseloop.errors import DeviceError, InputError
 
 if TYPE_CHECKING:
+    from phaseloop.calib.whole import fit_table, measure_table
     from phaseloop.drivers.slm import Slm
+    from phaseloop.files.calibration import Calibration
+    from phaseloop.models.catalogue import load_model
+    from phaseloop.models.fitting import Fit
     from phaseloop.optics.encoding import Encoder
     from phaseloop.optics.propagate import propagate
     from phaseloop.optics.reconstruct import reconstruct
@@ -20,13 +24,18 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "DeviceError", "Encoder", "Feed", "Hologram", "InputError", "Photographer", "Pipeline",
-    "Playback", "Rig", "Scene", "Settings", "Slm", "load_rig", "open_table", "play",
-    "propagate", "reconstruct", "solve",
+    "Calibration", "DeviceError", "Encoder", "Feed", "Fit", "Hologram", "InputError",
+    "Photographer", "Pipeline", "Playback", "Rig", "Scene", "Settings", "Slm", "fit_table",
+    "load_model", "load_rig", "measure_table", "open_table", "play", "propagate", "reconstruct",
+    "solve",
 ]  # fmt: skip
 
 # Imported on first use, because PyTorch takes seconds to load and `--help` should not.
 _MODULES = {
+    "calib.whole": ["fit_table", "measure_table"],
+    "files.calibration": ["Calibration"],
+    "models.catalogue": ["load_model"],
+    "models.fitting": ["Fit"],
     "drivers.slm": ["Slm"],
     "optics.encoding": ["Encoder"],
     "optics.propagate": ["propagate"],

@@ -1,5 +1,6 @@
 """Photographs patterns at every plane, into a data set."""
 
+import hashlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,12 +11,14 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from phaseloop.files.calibration import Calibration
 from phaseloop.files.dataset import DataSet, Pattern
 from phaseloop.optics.encoding import Encoder
 from phaseloop.rig import Rig
+from phaseloop.runtime.darkroom import Darkroom
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.photographer import Photographer
-from phaseloop.runtime.photos import develop, saturated_share
+from phaseloop.runtime.photos import saturated_share
 from phaseloop.runtime.sources import load_pattern
 
 _UNWRITTEN = 8  # photos that may wait for the disk
@@ -31,7 +34,7 @@ class Tally:
     retakes: Counter[str] = field(default_factory=Counter)
 
 
-def setup_of(rig: Rig) -> dict[str, Any]:
+def setup_of(rig: Rig, colours: list[str], calibration: Calibration | None) -> dict[str, Any]:
     """What a data set's photographs depend on: not ports, monitors, waits or injected faults."""
     keys = {
         "slm": {"width", "height", "pitch_um"},
@@ -48,7 +51,19 @@ def setup_of(rig: Rig) -> dict[str, Any]:
             "camera_orientation",
         },
     }
-    return rig.model_dump(mode="json", include=keys)  # type: ignore[arg-type]
+    setup = rig.model_dump(mode="json", include=keys)  # type: ignore[arg-type]
+    return setup | {
+        f"{c}_registration": calibration and _view_digest(calibration, c) for c in colours
+    }
+
+
+def _view_digest(calibration: Calibration, colour: str) -> str:
+    view = (
+        calibration.laser(colour).exposure,
+        calibration.registration(colour),
+        calibration.stored.lens_steps,
+    )
+    return hashlib.sha256(repr(view).encode()).hexdigest()
 
 
 def remaining_shots(
@@ -63,15 +78,19 @@ def remaining_shots(
 
 
 def capture(
-    table: Table, shots: list[Shot], dataset: DataSet, tally: Tally, on_capture: Callable[[], None]
+    table: Table,
+    shots: list[Shot],
+    dataset: DataSet,
+    tally: Tally,
+    on_capture: Callable[[], None],
+    calibration: Calibration | None = None,
 ) -> None:
     """Patterns are read ahead and photos written behind. However it ends, those taken are saved."""
-    photographer, unwritten = Photographer(table), deque[Future[None]]()
-    tally.retakes, shutter = photographer.shutter.retakes, photographer.shutter
+    photographer, unwritten = Photographer(table, calibration), deque[Future[None]]()
+    tally.retakes = photographer.shutter.retakes
 
-    def save(plane: int, pattern: Pattern, levels: Tensor, raws: list[np.ndarray]) -> None:
-        photo = develop(raws, shutter.black, shutter.camera.mosaic, pattern.colour)
-        dataset.add(pattern, levels.numpy(), plane, photo)
+    def save(shot: Shot, levels: Tensor, raws: list[np.ndarray], darkroom: Darkroom) -> None:
+        dataset.add(shot[1], levels.numpy(), shot[0], darkroom(raws))
         tally.captured += 1
         tally.saturated += saturated_share(raws[0]) > 0.001
 
@@ -82,7 +101,9 @@ def capture(
                 [p for _, p in group], table.rig.only(colour), reader
             ):
                 raws = photographer.photograph(frame)
-                unwritten.append(writer.submit(save, plane, pattern, levels, raws))
+                unwritten.append(
+                    writer.submit(save, (plane, pattern), levels, raws, photographer.darkroom)
+                )
                 while unwritten and (unwritten[0].done() or len(unwritten) > _UNWRITTEN):
                     unwritten.popleft().result()
                 tally.by_marker = photographer.by_marker

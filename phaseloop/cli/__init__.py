@@ -8,6 +8,7 @@ import typer
 
 from phaseloop.cli import (
     align,
+    calibrate,
     capture,
     demo,
     doctor,
@@ -32,6 +33,7 @@ for command in (
     firmware.firmware, align.align, capture.capture,
 ):  # fmt: skip
     app.command()(command)
+app.add_typer(calibrate.app, name="calibrate")
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ def capture(
     ] = None,
     val: Annotated[float, Option(help="The share of a plain folder that goes to val.")] = 0.1,
     test: Annotated[float, Option(help="The share that goes to test.")] = 0.0,
+    calibration: options.Calibration = None,
     monitor: options.Monitor = None,
     output: options.Output = None,
     overwrite: options.Overwrite = False,
@@ -26,21 +27,22 @@ def capture(
     from phaseloop.calib.capture import Tally, remaining_shots, setup_of
     from phaseloop.calib.capture import capture as photograph
     from phaseloop.cli.console import print_notes, progress_bar
+    from phaseloop.cli.tables import hands_free, rig_with_camera
+    from phaseloop.files.calibration import Calibration
     from phaseloop.files.dataset import MANIFEST, NESTED_FILES, DataSet, find_patterns
     from phaseloop.files.output import OutputFolder
     from phaseloop.files.pictures import check_pattern
-    from phaseloop.rig import load_rig
     from phaseloop.table import open_table
 
-    whole = load_rig(rig)
-    if not whole.camera:
-        raise InputError(f"{rig} has no [camera]; add one, or rehearse with --rig simulated.")
+    whole = rig_with_camera(rig)
+    colours = whole.only(colour).colours
+    measured = Calibration(calibration, whole.only(colour)) if calibration else None
     planes = sorted({whole.checked_plane(one) for one in plane or range(whole.plane_count)})
-    found = find_patterns(patterns, whole.only(colour).colours, val, test)
+    found = find_patterns(patterns, colours, val, test)
     for file in {pattern.file for pattern in found}:
         check_pattern(file, whole.shape)
     out = OutputFolder(output, "capture", MANIFEST, (p.file for p in found), NESTED_FILES)
-    dataset = DataSet(out.path, len(whole.colours) > 1, setup_of(whole), found)
+    dataset = DataSet(out.path, len(whole.colours) > 1, setup_of(whole, colours, measured), found)
     differences = dataset.differences()
     if differences and not overwrite:
         raise InputError(
@@ -51,9 +53,7 @@ def capture(
     out.require_empty(overwrite or resuming)
 
     tally = Tally()
-    # A prompt and a moving bar cannot share the terminal.
-    hands_free = bool(whole.arduino and (whole.lens or whole.plane_count == 1))
-    with open_table(whole, monitor) as table, progress_bar(moving=hands_free) as bar:
+    with open_table(whole, monitor) as table, progress_bar(moving=hands_free(whole)) as bar:
         if not resuming:
             out.create()
         dataset.begin()
@@ -62,7 +62,7 @@ def capture(
         task = bar.add_task("capturing", total=total, completed=total - len(shots))
         try:
             if shots:
-                photograph(table, shots, dataset, tally, lambda: bar.advance(task))
+                photograph(table, shots, dataset, tally, lambda: bar.advance(task), measured)
         finally:
             done = total - len(shots) + tally.captured
             retakes = ", ".join(f"{n} {kind}" for kind, n in tally.retakes.items() if n) or "none"

@@ -64,7 +64,9 @@ def run_live(
                 viewer = open_viewer(table, keys.append, stack, needed=bool(outputs.preview))
             lights = stack.enter_context(closing(Lights(table)))
             if outputs.camera_plane is not None:
-                recorder = Recorder(table, outputs.camera_plane, pipeline.device)
+                recorder = Recorder(
+                    table, outputs.camera_plane, pipeline.device, pipeline.calibration
+                )
                 stack.callback(recorder.close)
             folder = out.create() if outputs.record else None
             devices = DeviceWatcher(lights, recorder, folder)

@@ -28,7 +28,7 @@ def write_live_report(
     quality: dict[str, Any] = {}
     if shown.target:
         hologram = pipeline.assess(pipeline.encoder.unpack_frame(shown.pixels), shown.target)
-        pictures |= write_hologram_views(folder, hologram, pipeline.rig)
+        pictures |= write_hologram_views(folder, hologram, pipeline)
         quality = {"last_frame": asdict(hologram.score), "solver": pipeline.settings.solver}
     display = loop.display
     report = {
@@ -37,6 +37,7 @@ def write_live_report(
         "target_fps": round(1 / loop.period, 2),
         **summary,
         **quality,
+        **pipeline.provenance(),
         **extra,
         "kernels": pipeline.kernels(),
         "display": {

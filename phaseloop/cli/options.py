@@ -25,6 +25,10 @@ Monitor = Annotated[
     str | None, Option(help="The SLM's monitor, by name. [default: the only one of its size]")
 ]
 
+Calibration = Annotated[
+    Path | None, Option(help="A folder that `phaseloop calibrate` made for this rig.")
+]
+
 Depth = Annotated[
     Path | None, Option(help="A depth map, or a folder or video that matches the frames.")
 ]
@@ -40,7 +44,7 @@ Fit = Annotated[
     Literal["cover", "contain"], Option(help="Crop the picture to the region, or add black bars.")
 ]
 
-Solver = Annotated[str, Option(help="fast or dpac.")]
+Solver = Annotated[str, Option(help="fast, dpac, or citl (camera in the loop).")]
 Iterations = Annotated[
     int | None, Option(help="Run exactly this many. [default: 32; live, as many of those as fit]")
 ]

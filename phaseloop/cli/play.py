@@ -42,6 +42,7 @@ def play(
     solver: options.Solver = "fast",
     iterations: options.Iterations = None,
     lit_margin: options.LitMargin = False,
+    calibration: options.Calibration = None,
     device: options.Device = None,
     backend: options.Backend = "auto",
     output: options.Output = None,
@@ -56,7 +57,9 @@ def play(
     from phaseloop.solvers.pipeline import Settings
 
     table, path = load_rig(rig).only(colour), Path(source)
-    settings = Settings(solver, iterations, device, backend, fit, plane, lit_margin)
+    settings = Settings(solver, iterations, device, backend, fit, plane, lit_margin, calibration)
+    if solver == "citl":
+        raise InputError("citl photographs every iteration, so it cannot play; use `solve`.")
     use_camera = camera or record
     if use_camera and not (table.camera and (table.simulation or not headless)):
         raise InputError("--camera and --record need a [camera] in the rig, and the SLM.")

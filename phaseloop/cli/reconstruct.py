@@ -11,6 +11,7 @@ def reconstruct(
     pattern: Annotated[Path, Argument(help="An 8-bit phase pattern.")],
     rig: options.RigName = "paper-vr",
     colour: options.Colour = None,
+    calibration: options.Calibration = None,
     device: options.Device = None,
     backend: options.Backend = "auto",
     output: options.Output = None,
@@ -19,11 +20,12 @@ def reconstruct(
     """Simulate what a pattern shows at each plane."""
     from phaseloop.cli.console import gpu_notes, progress_bar
     from phaseloop.cli.pictures import plane_label, write_focal_stack
+    from phaseloop.files.calibration import Calibration
     from phaseloop.files.output import OutputFolder
     from phaseloop.files.pictures import write_png
     from phaseloop.files.report import write_report
     from phaseloop.kernels.backend import choose_device
-    from phaseloop.optics.reconstruct import reconstruct as simulate
+    from phaseloop.models.prediction import Predictor
     from phaseloop.optics.views import exposed, to_srgb
     from phaseloop.rig import load_rig
     from phaseloop.runtime.sources import load_pattern
@@ -32,13 +34,14 @@ def reconstruct(
     levels = load_pattern(pattern, table)
     if len(levels) != len(table.wavelengths):
         raise InputError(f"{pattern} is grey; say which laser it is for with --colour.")
+    measured = Calibration(calibration, table) if calibration else None
     written = r"(focal_stack|plane_\d+)\.png|report\.(json|html)"
     out = OutputFolder(output, "reconstruct", written, [pattern])
     out.require_empty(overwrite)
     notes = gpu_notes(device)
     with progress_bar() as bar:
         task = bar.add_task("simulating", total=table.plane_count + 1)
-        stack = exposed(simulate(levels.to(choose_device(device)), table, backend=backend), table)
+        stack = exposed(Predictor(table, measured, choose_device(device), backend)(levels), table)
         folder = out.create()
         pictures = write_focal_stack(folder, stack, table)
         for plane, amplitude in enumerate(stack.unbind(1)):

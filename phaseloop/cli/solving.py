@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from contextlib import ExitStack
 from dataclasses import asdict
 from itertools import chain, islice
 from pathlib import Path
@@ -9,7 +10,9 @@ from typing import Any
 
 from phaseloop.cli.console import gpu_notes, print_notes, progress_bar
 from phaseloop.cli.pictures import WRITTEN, write_hologram_views
+from phaseloop.cli.tables import hands_free
 from phaseloop.errors import InputError
+from phaseloop.files.calibration import Calibration
 from phaseloop.files.clips import PATTERN_NAME, Clip
 from phaseloop.files.journal import JOURNAL_NAME, Journal
 from phaseloop.files.output import OutputFolder
@@ -17,17 +20,22 @@ from phaseloop.files.pictures import write_png
 from phaseloop.files.report import write_report
 from phaseloop.optics.scene import DepthUnit
 from phaseloop.rig import Rig
+from phaseloop.runtime.photographer import Photographer
 from phaseloop.runtime.sources import scenes
 from phaseloop.solvers.pipeline import Pipeline, Settings
+from phaseloop.table import open_table
 
 
 def solve_clip(
     clip: Clip, unit: DepthUnit | None, scale: float, rig: Rig, settings: Settings,
-    output: Path | None, overwrite: bool,
+    monitor: str | None, output: Path | None, overwrite: bool,
 ) -> None:  # fmt: skip
     began, frames = time.perf_counter(), scenes(clip, unit, scale)()
     out = OutputFolder(output, "solve", f"{WRITTEN}|{PATTERN_NAME}|{JOURNAL_NAME}", clip.files)
-    journal = Journal(out.path, (rig, settings, unit, scale), clip.files)
+    calibration = Calibration(settings.calibration, rig) if settings.calibration else None
+    journal = Journal(
+        out.path, (rig, settings, unit, scale, calibration and calibration.stored), clip.files
+    )
     resuming = journal.resumable and not overwrite
     out.require_empty(overwrite or resuming)
     names = ["phase.png"] if clip.is_still else [f"phase_{i:04}.png" for i in range(clip.count)]
@@ -38,13 +46,19 @@ def solve_clip(
     if (first := next(frames, None)) is None:
         raise InputError(f"{clip.source} has no frames.")
     notes = gpu_notes(settings.device)
-    pipeline = Pipeline(rig, settings)
-    pipeline.targets(first)  # refuses a bad setting before any earlier result is removed
-    print_notes(scene_notes := pipeline.notes(first))
-    folder = out.path if resuming else out.create()
-    journal.begin(done)
+    citl = settings.solver == "citl"
+    with ExitStack() as stack:
+        capture = None
+        if citl:
+            table = stack.enter_context(open_table(rig, monitor))
+            capture = Photographer(table, calibration).capture_at
+        pipeline = Pipeline(rig, settings, capture)
+        pipeline.targets(first)  # refuses a bad setting before any earlier result is removed
+        print_notes(scene_notes := pipeline.notes(first))
+        folder = out.path if resuming else out.create()
+        journal.begin(done)
 
-    with progress_bar() as bar:
+        bar = stack.enter_context(progress_bar(moving=not citl or hands_free(rig)))
         steps = pipeline.iterations + 1
         task = bar.add_task("solving", total=steps * len(names), completed=steps * len(done))
         for name, scene in islice(
@@ -56,7 +70,9 @@ def solve_clip(
             bar.advance(task)
         if len(journal.done) < len(names):
             raise InputError(f"{clip.source} has only {len(journal.done)} of {len(names)} frames.")
-        pictures = write_hologram_views(folder, hologram, rig) | {names[-1]: "The phase pattern"}
+        pictures = write_hologram_views(folder, hologram, pipeline) | {
+            names[-1]: "The phase pattern"
+        }
 
     plane = hologram.target.plane
     shares = plane.flatten().bincount(minlength=rig.plane_count) / plane.numel()
@@ -66,6 +82,7 @@ def solve_clip(
         **{key: _means(journal.done, key) for key in ("psnr_db", "ssim", "brightness")},
         "plane_share": [round(share, 4) for share in shares.tolist()],
         "solver": settings.solver,
+        **pipeline.provenance(),
         "iterations": pipeline.iterations,
         "frames": len(names),
         "seconds": round(time.perf_counter() - began, 2),
@@ -77,7 +94,9 @@ def solve_clip(
     write_report(folder, f"Hologram of {clip.source.name}", report, pictures)
     journal.finish()
     psnr = " / ".join(f"{value:.1f}" for value in _means(journal.done, "psnr_db"))
-    print(f"Simulated PSNR {psnr} dB. Patterns and report: {folder / 'report.html'}")
+    print(
+        f"{pipeline.evidence.capitalize()} PSNR {psnr} dB. Patterns and report: {folder / 'report.html'}"
+    )
 
 
 def _means(frames: list[dict[str, Any]], key: str) -> list[float | None]:

@@ -12,6 +12,7 @@ from phaseloop.files.depth import DEPTH_ONLY_SUFFIXES, DEPTH_SUFFIXES, read_dept
 from phaseloop.files.pictures import PICTURE_SUFFIXES, read_picture
 
 PATTERN_NAME = r"phase(_\d+)?\.png"
+PATTERN_SUFFIXES = {".png", ".bmp"}
 _DEPTH_NAME = re.compile(r"(?<![a-z])(depth|disp)", re.IGNORECASE)
 
 
@@ -97,7 +98,8 @@ def pattern_files(path: Path) -> list[Path]:
     """A file itself; or a folder's patterns, without the pictures that `solve` puts beside them."""
     if not path.is_dir():
         return [path]
-    return solved_patterns(path) or frame_files(path, {".png", ".bmp"})
+    solved = (path / "report.json").exists() and solved_patterns(path)
+    return solved or frame_files(path, PATTERN_SUFFIXES)
 
 
 def _is_depth(file: Path) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from phaseloop.errors import InputError
-from phaseloop.files.clips import pattern_files
+from phaseloop.files.clips import PATTERN_SUFFIXES, frame_files, pattern_files
 from phaseloop.files.output import write_json
 from phaseloop.files.pictures import write_png, write_png16
 from phaseloop.rig import COLOURS
@@ -44,7 +44,9 @@ def find_patterns(source: Path, colours: list[str], val: float, test: float) -> 
         root = source / colour if by_colour else source
         if laid_out := [split for split in SPLITS if (root / split / "phase").is_dir()]:
             found = [
-                (f, split) for split in laid_out for f in pattern_files(root / split / "phase")
+                (file, split)
+                for split in laid_out
+                for file in frame_files(root / split / "phase", PATTERN_SUFFIXES)
             ]
         else:
             files = pattern_files(root) if root.exists() else []
@@ -91,19 +93,13 @@ class DataSet:
     def differences(self) -> list[str] | None:
         """How the folder's data set differs from this one; None if it holds none. It may have
         other colours, or lack ours."""
-        if (stored := self._stored()) is None:
+        if (stored := _stored(self.folder)) is None:
             return None
+        stored = {f"{c}_registration": None for c in COLOURS if f"{c}_patterns" in stored} | stored
         return [key for key, value in self._manifest.items() if stored.get(key, value) != value]
 
     def begin(self) -> None:
-        write_json(self.folder / MANIFEST, (self._stored() or {}) | self._manifest)
-
-    def _stored(self) -> dict[str, Any] | None:
-        try:
-            stored = json.loads((self.folder / MANIFEST).read_bytes())
-        except (OSError, ValueError):
-            return None
-        return stored if isinstance(stored, dict) and "format" in stored else None
+        write_json(self.folder / MANIFEST, (_stored(self.folder) or {}) | self._manifest)
 
     def capture_path(self, pattern: Pattern, plane: int) -> Path:
         return self._home(pattern) / "captured" / f"{pattern.file.stem}_{plane}.png"
@@ -118,3 +114,21 @@ class DataSet:
 
     def _home(self, pattern: Pattern) -> Path:
         return Path(self.folder, pattern.colour if self._by_colour else "", pattern.split)
+
+
+def forget(folder: Path, colour: str) -> None:
+    """Removes a colour's files from a data set that has a folder for each."""
+    for files in NESTED_FILES:
+        for file in folder.glob(files) if files.startswith(colour) else ():
+            file.unlink()
+    if stored := _stored(folder):
+        kept = {key: value for key, value in stored.items() if not key.startswith(f"{colour}_")}
+        write_json(folder / MANIFEST, kept)
+
+
+def _stored(folder: Path) -> dict[str, Any] | None:
+    try:
+        stored = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return stored if isinstance(stored, dict) and "format" in stored else None

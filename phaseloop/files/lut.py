@@ -12,11 +12,8 @@ from phaseloop.files.reading import reading
 
 
 def read_lut(path: Path) -> np.ndarray:
-    """256 grey levels: entry i is the level for i / 256 of a turn.
-
-    The file has one value a line, or an index and a value, under any lines of heading.
-    """
-    levels = _last_column(path)
+    """256 grey levels: entry i is the level for i / 256 of a turn."""
+    levels = read_levels_column(path)
     if not np.ptp(levels) > 1:
         raise InputError(f"{path} is flat: every phase would get nearly the same level.")
     if not (levels.min() >= 0 and levels.max() <= 255):
@@ -29,7 +26,8 @@ def read_lut(path: Path) -> np.ndarray:
     return levels
 
 
-def _last_column(path: Path) -> np.ndarray:
+def read_levels_column(path: Path) -> np.ndarray:
+    """256 numbers: one a line, or an index and a number, under any lines of heading."""
     with reading(path, "UTF-8 text"):
         lines = [line.partition("#")[0] for line in path.read_text("utf-8-sig").splitlines()]
     rows: list[list[float]] = []
@@ -47,7 +45,7 @@ def _last_column(path: Path) -> np.ndarray:
             )
         rows.append([float(cell) for cell in cells])
     if len(rows) != 256:
-        raise InputError(f"{path} has {len(rows)} rows of numbers; a look-up table has 256.")
+        raise InputError(f"{path} has {len(rows)} rows of numbers; it needs 256.")
     table = np.array(rows)
     counts = np.array_equal(table[:, 0], np.arange(256))
     if table.shape[1] == 2 and not counts:

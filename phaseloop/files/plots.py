@@ -3,9 +3,11 @@
 import io
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 
@@ -35,7 +37,7 @@ def timing_plot(rows: np.ndarray, period: float) -> bytes:
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.set_ylabel(label)
     iterations.set_xlabel("frame")
-    return _png(figure)
+    return png(figure)
 
 
 def plane_map(plane: np.ndarray, diopters: Sequence[float]) -> bytes:
@@ -49,7 +51,7 @@ def plane_map(plane: np.ndarray, diopters: Sequence[float]) -> bytes:
     axes.set_axis_off()
     bar = figure.colorbar(image, ticks=range(count), shrink=0.9)
     bar.set_ticklabels([f"{index}: {value:g} D" for index, value in enumerate(diopters)])
-    return _png(figure)
+    return png(figure)
 
 
 def contact_sheet(pictures: Sequence[np.ndarray], labels: Sequence[str]) -> bytes:
@@ -68,7 +70,30 @@ def contact_sheet(pictures: Sequence[np.ndarray], labels: Sequence[str]) -> byte
     return png_bytes(np.array(sheet).transpose(2, 0, 1))
 
 
-def _png(figure: Figure) -> bytes:
+def panels(count: int, across: int = 3) -> tuple[Figure, list[Axes]]:
+    """A figure for `png`, with that many axes to draw on."""
+    columns, rows = min(count, across), math.ceil(count / across)
+    figure = Figure(
+        figsize=(11 if count > 1 else 7, rows * (3 if count > 2 else 4)), layout="constrained"
+    )
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def shrinkage(values: np.ndarray) -> int:
+    """`picture` shows every this many pixels."""
+    return 1 + max(values.shape) // 1400
+
+
+def picture(
+    axes: Axes, values: np.ndarray, title: str, colours: str = "gray", **limits: Any
+) -> None:
+    step = shrinkage(values)
+    axes.figure.colorbar(axes.imshow(values[::step, ::step], colours, **limits), shrink=0.7)
+    axes.set_title(title, fontsize=10)
+    axes.set_axis_off()
+
+
+def png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=100)
     return buffer.getvalue()

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from phaseloop.kernels.cuda.program import Program
+from phaseloop.kernels.double_phase import DARK_BIAS
 from phaseloop.kernels.hop import RIM_WEIGHT, Hop
 from phaseloop.kernels.layers import LAYER_UNIT
-from phaseloop.kernels.plain import DARK_BIAS
 from phaseloop.kernels.schedule import LOSS_SLOTS, Schedule
 from phaseloop.kernels.transfer import line_factor, piston_turns
 

@@ -56,6 +56,11 @@ class LightPath:
         return self.cutoff < 0.98 * CORNER
 
     @property
+    def depth_of_focus(self) -> float:
+        """The distance over which the passband's edge falls half a turn behind its centre."""
+        return 1 / (self.wavelength * min(self.cutoff, 0.5) ** 2)
+
+    @property
     def farthest(self) -> float:
         return max(map(abs, self.distances))
 

@@ -11,13 +11,13 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from phaseloop.kernels.double_phase import checkerboard, mean_and_size
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.layers import LAYER_UNIT
 from phaseloop.kernels.schedule import Schedule
 from phaseloop.kernels.transfer import Transfer, rim_weight
 
 _KEPT_BYTES = 512 * 2**20  # for each wavelength: eight planes of a 4K panel
-DARK_BIAS = 0.05  # steadies the start's phase where the field is near zero: margins are 4x darker
 
 
 class PlainPropagation:
@@ -58,28 +58,29 @@ class PlainPropagation:
         return self.from_spectrum(spectrum, self.slm_rows)[:, : self.hop.shape[1]]
 
     def to_spectrum(self, lines: Tensor, rows: slice) -> Tensor:
-        """The spectrum of a grid that is dark but for `lines`, at `rows`."""
+        """The spectrum of a grid that is dark but for `lines`, at `rows`. It takes a batch."""
         (height, width), half = self.hop.grid, self.hop.band // 2
         lines = torch.fft.fft(lines, width)
-        band = lines.new_empty(height, 2 * half)
-        band[: rows.start], band[rows.stop :] = 0, 0
-        band[rows, :half], band[rows, half:] = lines[:, :half], lines[:, -half:]
-        return torch.fft.fft(band, dim=0).T  # the library transposes as it goes, at no cost
+        band = lines.new_empty(*lines.shape[:-2], height, 2 * half)
+        band[..., : rows.start, :], band[..., rows.stop :, :] = 0, 0
+        band[..., rows, :half], band[..., rows, half:] = lines[..., :half], lines[..., -half:]
+        return torch.fft.fft(band, dim=-2).mT  # the library transposes as it goes, at no cost
 
     def from_spectrum(self, spectrum: Tensor, rows: slice) -> Tensor:
         """Those rows of the spectrum's field, at the grid's full width."""
         width, half = self.hop.grid[1], self.hop.band // 2
-        band = torch.fft.ifft(spectrum, norm="forward")[:, rows]
-        columns = band.new_empty(width, band.shape[1])
-        columns[:half], columns[half:-half], columns[-half:] = band[:half], 0, band[half:]
-        return torch.fft.ifft(columns, dim=0, norm="forward").T
+        band = torch.fft.ifft(spectrum, norm="forward")[..., rows]
+        columns = band.new_empty(*band.shape[:-2], width, band.shape[-1])
+        columns[..., :half, :], columns[..., -half:, :] = band[..., :half, :], band[..., half:, :]
+        columns[..., half:-half, :] = 0
+        return torch.fft.ifft(columns, dim=-2, norm="forward").mT
 
 
 class PlainDescent:
     """The twin of `fused.FusedDescent`; `stages.Descent` says what the methods do."""
 
     def __init__(self, hop: Hop, phase: Tensor) -> None:
-        _keep_freed_memory()
+        keep_freed_memory()
         self._hop, self._phase = hop, phase
         self._optics = PlainPropagation(hop, phase.device, phase.dtype.to_complex())
         self._rim = (rim_weight(hop, phase.device) / math.prod(hop.grid)).to(phase.dtype)
@@ -106,13 +107,8 @@ class PlainDescent:
                 rows = slice(int(used[0]), int(used[-1]) + 1)
                 lines = (canvas[rows] * layer[rows]).to(total.dtype)
                 self._optics.gather(total, index, lines, rows)
-        field = self._optics.to_slm(total) / LAYER_UNIT
-        real, imaginary = field.real.contiguous(), field.imag.contiguous()
-        mean = torch.atan2(imaginary, real + DARK_BIAS)
-        swing = (real * mean.cos() + imaginary * mean.sin()).clamp_(-1, 1).acos_()
-        for axis, length in enumerate(swing.shape):
-            at = torch.arange(length, device=swing.device)
-            swing *= (1 - 2 * ((at + at // self._hop.carrier_run) % 2)).unsqueeze(1 - axis)
+        mean, size = mean_and_size(self._optics.to_slm(total) / LAYER_UNIT)
+        swing = size.clamp_(-1, 1).acos_().mul_(checkerboard(self._hop, size.device))
         self._phase.copy_(math.pi + mean + swing)
         self._velocity.zero_()
 
@@ -133,12 +129,11 @@ class PlainDescent:
         schedule.advance()
         back = optics.to_slm(total)
         gradient = back.imag * field.real - back.real * field.imag
-        self._velocity.mul_(schedule.momentum).add_(gradient)
-        self._phase.sub_(gradient.addcmul_(self._velocity, schedule.momentum).mul_(schedule.step))
+        schedule.descend(self._phase, self._velocity, gradient)
 
 
 @cache
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc gives each FFT's result back to the system, and the page faults to get it again add
     20 to 50% to an iteration. This has the process keep up to 256 MB of freed memory."""
     if platform.libc_ver()[0] == "glibc":

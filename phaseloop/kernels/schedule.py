@@ -34,6 +34,11 @@ class Schedule:
         else:
             _advance(self.state, self.loss)
 
+    def descend(self, phase: Tensor, velocity: Tensor, gradient: Tensor) -> None:
+        """One step, in place. The gradient is used up."""
+        velocity.mul_(self.momentum).add_(gradient)
+        phase.sub_(gradient.addcmul_(velocity, self.momentum).mul_(self.step))
+
 
 def _advance(state: Tensor, slots: Tensor) -> None:
     step, _, count, last = state

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from phaseloop.files.calibration import Calibration
 from phaseloop.files.lut import read_flatness, read_lut
 from phaseloop.kernels.quantise import pack, quantise
 from phaseloop.rig import Rig
@@ -21,23 +22,21 @@ class Encoder:
     - frame: (rows, columns, 4) uint8 RGBA, as the display takes it.
     """
 
-    def __init__(self, rig: Rig, device: torch.device | str = "cpu") -> None:
-        self._rig, settings = rig, rig.encoding
-        if settings.lut:
-            responses = [_from_lut(read_lut(path)) for path in settings.lut]
-        else:
-            responses = [_linear(level) for level in rig.each(settings.full_turn_level or (256.0,))]
-        tables, turns = (np.stack(part) for part in zip(*responses, strict=True))
-        self._tables = torch.tensor(
-            tables[:, :: settings.sign].copy(), dtype=torch.uint8, device=device
-        )
-        self._turns = torch.tensor(
-            0.5 + settings.sign * (turns - 0.5), dtype=torch.float32, device=device
-        )
+    def __init__(
+        self, rig: Rig, device: torch.device | str = "cpu", calibration: Calibration | None = None
+    ) -> None:
+        """What a calibration knows of the response and the flatness replaces the rig's word."""
+        self.rig, self.device, settings = rig, torch.device(device), rig.encoding
+        panels = [_panel(rig, index, calibration) for index in range(len(rig.colours))]
+        tables, turns, maps = zip(*panels, strict=True)
+        self._tables = torch.tensor(np.stack(tables), dtype=torch.uint8, device=device)
+        # (wavelengths, 256): the phase of each level.
+        self.responses = torch.tensor(2 * math.pi * np.stack(turns), device=device).float()
         self._offsets = None
-        if settings.flatness:
-            maps = np.stack([read_flatness(path, rig.shape) for path in settings.flatness])
-            self._offsets = torch.tensor(settings.sign * maps, device=device)
+        if any(one is not None for one in maps):
+            flat = np.zeros(rig.shape, np.float32)
+            known = np.stack([flat if one is None else one for one in maps])
+            self._offsets = torch.tensor(known, device=device)
         self._flips = settings.flip_vertical, settings.flip_horizontal
         self._in_order = (0, 1, 2) if len(tables) == 3 else (0, 0, 0)
 
@@ -49,27 +48,56 @@ class Encoder:
 
     def decode(self, levels: Tensor) -> Tensor:
         """Levels -> the light's phase. The panel's curvature undoes the flatness map."""
-        pairs = zip(self._turns, levels.to(self._turns.device), strict=True)
-        turns = torch.stack([table[level.int()] for table, level in pairs])
-        if self._offsets is not None:
-            turns -= self._offsets
-        return 2 * math.pi * turns.flip([axis + 1 for axis in (0, 1) if self._flips[axis]])
+        pairs = zip(self.responses, self.upright(levels.to(self.device)), strict=True)
+        phase, curvature = torch.stack([table[at.int()] for table, at in pairs]), self.curvature()
+        return phase if curvature is None else phase + curvature
+
+    def curvature(self) -> Tensor | None:
+        """The phase that the panel's shape adds to the light, if there is a flatness map."""
+        return None if self._offsets is None else self.upright(self._offsets) * (-2 * math.pi)
+
+    def upright(self, values: Tensor) -> Tensor:
+        """From the panel's orientation to the picture's."""
+        return values.flip([axis - 2 for axis in (0, 1) if self._flips[axis]])
 
     def empty_frame(self) -> Tensor:
-        return self._tables.new_empty(*self._rig.shape, 4)
+        return self._tables.new_empty(*self.rig.shape, 4)
 
     def encode_frame(self, phase: Tensor, frame: Tensor) -> None:
         """Phase -> frame, in one pass."""
-        quantise(phase, self._tables, self._offsets, self._flips, self._rig.channels(), frame)
+        quantise(phase, self._tables, self._offsets, self._flips, self.rig.channels(), frame)
 
     def pack_frame(self, levels: Tensor, frame: Tensor) -> None:
         """Levels -> frame. A single channel goes to all three."""
-        pack(levels, self._rig.channels() if len(levels) == 3 else (0, 0, 0), frame)
+        pack(levels, self.rig.channels() if len(levels) == 3 else (0, 0, 0), frame)
 
     def unpack_frame(self, frame: Tensor) -> Tensor:
         """Frame -> levels."""
-        channels = self._rig.channels()
+        channels = self.rig.channels()
         return torch.stack([frame[..., channels.index(i)] for i in range(len(self._tables))])
+
+
+def _panel(
+    rig: Rig, index: int, calibration: Calibration | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """For one wavelength: the level for each slice of a turn, the turns at each level, and any
+    flatness correction, in turns of the light's phase."""
+    settings, colour = rig.encoding, rig.colours[index]
+    flatness = calibration.flatness(colour) if calibration else None
+    if settings.flatness:
+        flatness = read_flatness(settings.flatness[index], rig.shape)
+    if settings.lut:
+        table, turns = from_lut(read_lut(settings.lut[index]))
+    else:
+        table, turns = _linear(rig.each(settings.full_turn_level or (256.0,))[index])
+    sign = settings.sign
+    table, turns = table[::sign], 0.5 + sign * (turns - 0.5)
+    if calibration and (response := calibration.response(colour)) is not None:
+        if (response[-1] - response[0]) * (turns[-1] - turns[0]) < 0:
+            sign *= -1  # the rig's was wrong, and a vendor's map is in grey levels
+        turns = response / (2 * math.pi)
+        table = np.abs(turns - _slice_centres()[:, None]).argmin(1)
+    return table, turns, None if flatness is None else sign * flatness
 
 
 def _slice_centres() -> np.ndarray:
@@ -87,7 +115,7 @@ def _linear(full_turn: float) -> tuple[np.ndarray, np.ndarray]:
     return levels, 0.5 + (np.arange(256) - middle) / full_turn
 
 
-def _from_lut(lut: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def from_lut(lut: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """As `_linear`. A level that serves several entries has their mean phase."""
     lut = lut.round()
     used = np.unique(lut)

@@ -1,7 +1,7 @@
 """Band-limited angular-spectrum propagation to many planes and wavelengths."""
 
 import math
-from typing import Any
+from itertools import cycle
 
 import numpy as np
 import torch
@@ -11,7 +11,8 @@ from torch import Tensor
 from phaseloop.errors import InputError
 from phaseloop.kernels.backend import Backend
 from phaseloop.kernels.hop import LightPath, Size
-from phaseloop.kernels.stages import Propagation, kept_propagation
+from phaseloop.kernels.linear import linear
+from phaseloop.kernels.stages import kept_propagation
 from phaseloop.optics.padding import accurate_hop
 
 
@@ -61,7 +62,7 @@ def propagate(
 
     optics = [kept_propagation(accurate_hop(p), field.device, field.dtype, backend) for p in paths]
     batch = field.expand(*field.shape[:-3], len(paths), *shape).reshape(-1, *shape)
-    planes = [_Linear.apply(one, optics[i % len(paths)], False) for i, one in enumerate(batch)]
+    planes = [linear(one, o.forward, o.adjoint) for one, o in zip(batch, cycle(optics))]
     result = planes[0] if len(planes) == 1 else torch.stack(planes)
     axes = [len(paths)] * listed + [len(paths[0].distances)] * (np.ndim(distance) > 0)
     return result.view(*field.shape[:-3], *axes, *region)
@@ -100,16 +101,3 @@ def _paths(
         )
         for i in range(count)
     ]  # fmt: skip
-
-
-class _Linear(torch.autograd.Function):
-    """A propagation or its adjoint; each is the other's gradient."""
-
-    @staticmethod
-    def forward(ctx: Any, field: Tensor, optics: Propagation, adjoint: bool) -> Tensor:
-        ctx.optics, ctx.adjoint = optics, adjoint
-        return optics.adjoint(field) if adjoint else optics.forward(field)
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
-        return _Linear.apply(gradients[0], ctx.optics, not ctx.adjoint), None, None

@@ -20,7 +20,9 @@ def paths(rig: Rig) -> list[LightPath]:
     return [LightPath.in_pixels(rig.shape, rig.region, rig.pitch, *colour) for colour in colours]
 
 
-def reconstruct(levels: Tensor, rig: Rig, *, backend: Backend = "auto") -> Tensor:
+def reconstruct(
+    levels: Tensor, rig: Rig, *, backend: Backend = "auto", encoder: Encoder | None = None
+) -> Tensor:
     """(wavelengths, rows, columns) uint8 grey levels -> (wavelengths, planes, region rows, region
     columns) amplitudes, where the illumination is 1. It runs on the device that holds `levels`."""
     levels, expected = torch.as_tensor(levels), (len(rig.wavelengths), *rig.shape)
@@ -28,7 +30,7 @@ def reconstruct(levels: Tensor, rig: Rig, *, backend: Backend = "auto") -> Tenso
         raise InputError(
             f"This rig's patterns are uint8 {expected}, not {levels.dtype} {tuple(levels.shape)}."
         )
-    phases = Encoder(rig, levels.device).decode(levels)
+    phases = (encoder or Encoder(rig, levels.device)).decode(levels)
     stack = phases.new_empty(len(phases), rig.plane_count, *rig.region)
     for planes, phase, path in zip(stack, phases, paths(rig), strict=True):
         optics = propagation(accurate_hop(path), phase.device, torch.cfloat, backend)

@@ -61,7 +61,7 @@ class Engine:
         target = None
         if isinstance(frame.content, Scene):
             target = pipeline.targets(frame.content)
-            pipeline.solver.begin(target)
+            pipeline.begin(target)
             finish(pipeline.device)
             started = self._now()
             count = pipeline.settings.exact_iterations if count is None else count

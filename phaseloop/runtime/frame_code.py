@@ -12,7 +12,6 @@ from torch import Tensor
 
 from phaseloop.optics.encoding import Encoder
 from phaseloop.optics.reconstruct import paths
-from phaseloop.rig import Rig
 
 BITS = 8
 COUNTS = 2 ** (BITS - 1)
@@ -32,11 +31,11 @@ def code_of(count: int) -> int:
 _COUNT_OF = {code_of(count): count for count in range(COUNTS)}
 
 
-def grey_frame(rig: Rig, intensity: Tensor | float) -> Tensor:
+def grey_frame(encoder: Encoder, intensity: Tensor | float) -> Tensor:
     """The frame that an iris turns into this intensity, which broadcasts to the SLM's size."""
+    rig = encoder.rig
     y, x = torch.arange(rig.shape[0])[:, None], torch.arange(rig.shape[1])
     phase = math.pi + (1 - 2 * ((y + x) % 2)) * torch.as_tensor(intensity).sqrt().acos()
-    encoder = Encoder(rig)
     encoder.encode_frame(phase.expand(len(rig.colours), -1, -1), frame := encoder.empty_frame())
     return frame
 
@@ -44,14 +43,15 @@ def grey_frame(rig: Rig, intensity: Tensor | float) -> Tensor:
 class Stamp:
     """Writes codes along two opposite edges, out of the reach of light that goes to the region."""
 
-    def __init__(self, rig: Rig, axis: int, width: int, device: torch.device) -> None:
+    def __init__(self, encoder: Encoder, axis: int, width: int, device: torch.device) -> None:
+        rig = encoder.rig
         self._axis, self._starts = axis, (rig.shape[axis] - width, 0)
         length = rig.shape[1 - axis]
         # Bit 0, which always changes, is at the bottom right: the last place that a panel draws.
         cell = (torch.arange(length).flip(0) * BITS // length).view(
             (-1, 1, 1) if axis else (1, -1, 1)
         )
-        dim, bright = grey_frame(rig, _DIM), grey_frame(rig, _BRIGHT)
+        dim, bright = grey_frame(encoder, _DIM), grey_frame(encoder, _BRIGHT)
         self._strips = [
             [
                 torch.where(
@@ -65,14 +65,15 @@ class Stamp:
         ]
 
     @staticmethod
-    def fitting(rig: Rig, device: torch.device) -> "Stamp | None":
-        """None if the margin has no room."""
+    def fitting(encoder: Encoder, device: torch.device) -> "Stamp | None":
+        """None if the margin has no room. The encoder is on the host."""
+        rig = encoder.rig
         spread = math.ceil(max(path.spread for path in paths(rig)))
         room = [(rig.shape[axis] - rig.region[axis]) // 2 - spread for axis in (0, 1)]
         axis = int(room[1] >= room[0])
         if min(room[axis], rig.shape[1 - axis] // BITS) < _NARROWEST:
             return None
-        return Stamp(rig, axis, min(room[axis], _WIDEST), device)
+        return Stamp(encoder, axis, min(room[axis], _WIDEST), device)
 
     def write(self, frame: Tensor, code: int) -> None:
         for strips, start, half in zip(

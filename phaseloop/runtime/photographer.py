@@ -5,56 +5,98 @@ display keeps its order, so the first steady picture after the marker is the pat
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from phaseloop.drivers.devices import MotorLens
 from phaseloop.errors import DeviceError
+from phaseloop.files.calibration import Calibration
 from phaseloop.optics.encoding import Encoder
+from phaseloop.runtime.darkroom import Darkroom
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.frame_code import BITS, COUNTS, CodeReader, Stamp, code_of, grey_frame
-from phaseloop.runtime.photos import develop, saturated_share, strongest_colour, thumbnail
+from phaseloop.runtime.photos import saturated_share, strongest_colour, thumbnail
 from phaseloop.runtime.shutter import Shutter
 
 _SAME, _DIFFERENT = 0.03, 0.15  # of white, at the pixel that differs most
 _DRIFT = 0.6, 1.6  # of a laser's power, since the markers were photographed
 
 
-class Photographer:
-    """Call `aim`, then `capture` or `photograph` at will, from the display's thread."""
+@dataclass(frozen=True)
+class _Learnt:
+    """How the markers and the code look, in one colour at one plane."""
 
-    def __init__(self, table: Table) -> None:
-        self._table, self.shutter = table, Shutter(table)
-        self._settle = table.rig.slm.settle_ms * 1e-3
-        self._patience = max(1.0, 5 * self._settle)  # the longest that a display may take
+    looks: list[np.ndarray]
+    white: float
+    same: float
+    reader: CodeReader | None
+
+
+class Photographer:
+    """Call `aim`, then `capture` or `photograph` at will, from the display's thread.
+
+    What a calibration has measured replaces the rig's word: exposure, settling time, response and
+    lens positions. It also gives the dark frame and the registration.
+    """
+
+    def __init__(self, table: Table, calibration: Calibration | None = None) -> None:
+        self._table, self._calibration, self.shutter = table, calibration, Shutter(table)
+        timing = calibration.stored.timing if calibration else None
+        self._settle = (timing or table.rig.slm).settle_ms * 1e-3
+        self.patience = max(1.0, 5 * self._settle)  # the longest that a display may take
         self._average = table.rig.camera.average if table.rig.camera else 1
+        self._learnt: dict[tuple[str | None, int, bool], _Learnt] = {}
         self.count = 0  # of the frames stamped
         self.reader: CodeReader | None = None
         self.by_marker = 0  # photographs that were proven the slow way
 
-    def aim(self, colour: str | None, plane: int) -> None:
-        """Focuses, and learns how the markers and the code look there. With no colour, the lasers
-        are left as they are, and frames carry every wavelength."""
+    def aim(self, colour: str | None, plane: int, coded: bool = True) -> None:
+        """Focuses, and on the first visit learns how the markers and the code look there. With no
+        colour, the lasers are left as they are, and frames carry every wavelength."""
         table, shutter = self._table, self.shutter
         rig = table.rig.only(colour)
-        self._colour, self._encoder = colour, Encoder(rig)
-        table.lens.focus(plane)
+        self.encoder = Encoder(rig, "cpu", self._calibration)
+        self.focus(rig.checked_plane(plane))
+        self.darkroom = Darkroom(shutter, colour, plane, self._calibration)
         self._take = partial(shutter.take, colour) if colour else shutter.take_as_lit
         y, x = (torch.arange(length) * 7 // length % 2 * 1.0 for length in rig.shape)
-        self._markers = grey_frame(rig, x), grey_frame(rig, y[:, None])
+        self._markers = grey_frame(self.encoder, x), grey_frame(self.encoder, y[:, None])
+        self._stamp = Stamp.fitting(self.encoder, torch.device("cpu")) if coded else None
+        if known := self._learnt.get((colour, plane, coded)):
+            self._looks, self._white, self._same = known.looks, known.white, known.same
+            self.reader = known.reader
+            return
+        self.reader = None
         self._learn_markers(colour, plane)
-        self._stamp, self.reader = Stamp.fitting(rig, torch.device("cpu")), None
         if self._stamp:
-            self.reader = self._learn_code(self._stamp, grey_frame(rig, 0.0))
+            self.reader = self._learn_code(self._stamp, grey_frame(self.encoder, 0.0))
+        learnt = _Learnt(self._looks, self._white, self._same, self.reader)
+        self._learnt[colour, plane, coded] = learnt
+
+    def focus(self, plane: int) -> None:
+        lens, steps = self._table.lens, self._calibration and self._calibration.stored.lens_steps
+        if steps and isinstance(lens, MotorLens):
+            lens.move_to(steps[plane])
+        else:
+            lens.focus(plane)
 
     def capture(self, levels: Tensor) -> np.ndarray:
         """From (1, rows, columns) levels, the photo as a data set has it: uint16, linear."""
-        self._encoder.pack_frame(levels.cpu(), frame := self._encoder.empty_frame())
-        return develop(
-            self.photograph(frame), self.shutter.black, self.shutter.camera.mosaic, self._colour
-        )
+        self.encoder.pack_frame(levels.cpu(), frame := self.encoder.empty_frame())
+        return self.darkroom(self.photograph(frame))
+
+    def capture_at(self, levels: Tensor, colour: str, plane: int) -> np.ndarray:
+        """`aim`, then `capture`."""
+        self.aim(colour, plane)
+        return self.capture(levels)
+
+    def again(self) -> np.ndarray:
+        """Another photo of the pattern that was last proven."""
+        return self.darkroom([self._take() for _ in range(self._average)])
 
     def photograph(self, frame: Tensor) -> list[np.ndarray]:
         """As many raw photos as the rig averages. The code is written into `frame`, on the host."""
@@ -62,7 +104,7 @@ class Photographer:
             return raws
         self.by_marker += 1
         for marker, look in zip(self._markers, self._looks, strict=True):  # it may resemble one
-            self._present(marker)
+            self.present(marker)
             if not self._photos(lambda seen: self._distance(seen, look) < _DIFFERENT, 1):  # noqa: B023
                 break
             if raws := self._steady(frame, look, self._average):
@@ -84,7 +126,7 @@ class Photographer:
             before, was_right = was_right, reader.read(seen) == (self.count % COUNTS, True)
             return before and was_right
 
-        self._present(frame)
+        self.present(frame)
         return self._photos(right, wanted)
 
     def _steady(self, frame: Tensor, before: np.ndarray, wanted: int) -> list[np.ndarray]:
@@ -96,7 +138,7 @@ class Photographer:
             still, last = self._distance(seen, last) < self._same, seen
             return still and self._distance(seen, before) > _DIFFERENT
 
-        self._present(frame)
+        self.present(frame)
         return self._photos(steady, wanted, expected_misses=1)
 
     def _photos(
@@ -105,7 +147,7 @@ class Photographer:
         """That many in a row with a good thumbnail, or none if they do not come in time."""
         clock, period = self._table.clock, 1 / self._table.rig.slm.refresh_hz
         raws: list[np.ndarray] = []
-        deadline, misses = clock.now() + self._patience, 0
+        deadline, misses = clock.now() + self.patience, 0
         while len(raws) < wanted:
             if good(self._look(raw := self._take())):
                 raws.append(raw)
@@ -117,7 +159,7 @@ class Photographer:
             clock.sleep(period)
         return raws
 
-    def _present(self, frame: Tensor, wait: float | None = None) -> None:
+    def present(self, frame: Tensor, wait: float | None = None) -> None:
         if not self._table.display.poll():
             raise KeyboardInterrupt  # Escape, on the SLM's window
         self._table.display.present(frame)
@@ -134,7 +176,7 @@ class Photographer:
         """Nothing is known of the picture yet, so these two get the longest wait."""
         self._looks = []
         for marker in self._markers:
-            self._present(marker, self._patience)
+            self.present(marker, self.patience)
             self._looks.append(self._look(raw := self._take()))
         self._white = max(float(self._looks[1].max()), 1.0)
         noise = self._distance(self._look(self._take()), self._looks[1])
@@ -150,7 +192,7 @@ class Photographer:
         if self._same > _DIFFERENT or self._distance(*self._looks) < 2 * _DIFFERENT:
             raise DeviceError(
                 f"{where}, the camera does not show the SLM's pattern clearly. Check the "
-                "laser, the iris and exposure_ms with `phaseloop align`."
+                "laser, its polarisation, the iris and exposure_ms with `phaseloop align`."
             )
         if colour and mosaic and (seen := strongest_colour(raw, mosaic)) != colour:
             raise DeviceError(

@@ -40,7 +40,7 @@ def strongest_colour(raw: np.ndarray, mosaic: str) -> str:
 
 
 def develop(
-    raws: list[np.ndarray], black: float, mosaic: str | None, colour: str | None
+    raws: list[np.ndarray], black: float | np.ndarray, mosaic: str | None, colour: str | None
 ) -> np.ndarray:
     """The mean, less black: uint16, linear in intensity. A colour camera gives that laser's
     channel, or with no laser named, RGB."""

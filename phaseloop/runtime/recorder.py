@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from phaseloop.errors import InputError
+from phaseloop.files.calibration import Calibration
+from phaseloop.optics.encoding import Encoder
 from phaseloop.runtime.background import Background
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.frame_code import COUNTS, Stamp, code_of, grey_frame
@@ -28,17 +30,20 @@ class Recorder(Background):
     """Opening it learns the frame code, with the lasers on. The loop then calls `mark` on each
     frame. A photo whose code is not clear is counted, and not kept."""
 
-    def __init__(self, table: Table, plane: int, device: torch.device) -> None:
+    def __init__(
+        self, table: Table, plane: int, device: torch.device, calibration: Calibration | None = None
+    ) -> None:
         super().__init__()
         rig = table.rig
-        stamp = Stamp.fitting(rig, device)
+        encoder = Encoder(rig, "cpu", calibration)
+        stamp = Stamp.fitting(encoder, device)
         if not stamp:
             raise InputError(
                 "The margin has no room for the camera's frame code; make the region smaller."
             )
-        photographer = Photographer(table)
-        table.lens.focus(plane)
-        table.display.present(grey_frame(rig, 0.0))
+        photographer = Photographer(table, calibration)
+        photographer.focus(plane)
+        table.display.present(grey_frame(encoder, 0.0))
         if not table.controller:
             table.lasers.hold(" and ".join(rig.colours))
         with closing(Lights(table)) as lights:  # dark again while the kernels compile

@@ -25,6 +25,7 @@ class Shutter:
         self._table, self.camera = table, table.camera
         self._last: tuple[Photo, Status] | None = None
         self.retakes: Counter[str] = Counter()
+        self.latest: np.ndarray | None = None  # the last photo's raw pixels
         self.black = float(np.median(self.take(None)[::5, ::5]))
         self.retakes.clear()
 
@@ -42,6 +43,7 @@ class Shutter:
             photo = self._expose(colour, switch)
             if (fault := self._fault(photo)) is None:
                 assert photo and photo.pixels is not None
+                self.latest = photo.pixels
                 return photo.pixels
             self.retakes[fault] += 1
             # Our own frame may still be on its way, and must not pass for the next trigger's.

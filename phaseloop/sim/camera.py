@@ -86,8 +86,9 @@ class SimulatedCamera:
             channel = 1 if self._rig.slm.panel == "mono" else channel
             phase = sum(weight * beam.phase(pixels[..., channel]) for weight, pixels in frames)
             seconds = share * (exposure.end - exposure.start) * self._rng.normal(1, 0.002)
+            seconds *= beam.power
             doses[colour] = beam.intensity(np.asarray(phase), exposure.focus) * seconds
-        return self.sensor.read(doses)
+        return self.sensor.read(doses, exposure.focus)
 
     def _begin(self, time: float, light: Light) -> None:
         self._queue.append(

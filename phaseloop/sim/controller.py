@@ -4,12 +4,11 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from phaseloop.drivers.devices import CLOCK_SECONDS, WATCHDOG_SECONDS, Controller, Field, Status
 from phaseloop.errors import DeviceError
 from phaseloop.rig import Rig
 from phaseloop.runtime.pacing import Clock
+from phaseloop.sim.optics import through
 
 Light = dict[str, float]  # the share of the time that each laser is on
 
@@ -86,8 +85,7 @@ class SimulatedLens:
 
     @property
     def plane(self) -> float:
-        order = np.argsort(self._plane_steps)
-        return float(np.interp(self._steps, np.sort(self._plane_steps), order))
+        return through(self._steps, self._plane_steps, range(len(self._plane_steps)), 1 / 60)
 
     def focus(self, plane: int) -> None:
         self.move_to(self._plane_steps[plane])

@@ -6,6 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from phaseloop.files.lut import read_flatness, read_lut
@@ -25,6 +26,7 @@ _COVER_GLASS = 0.03  # amplitude of its reflection
 _IRIS_ERROR = 0.03  # of its radius, in size and in centring
 _ABERRATION = 0.35  # radians at the pupil's edge, for each term
 _PLANE_OFFSET = 0.12e-3
+_WEAKEST_LASER = 0.7  # of full power
 
 
 class Beam:
@@ -37,16 +39,17 @@ class Beam:
         # The table's flaws are drawn the same for every colour; the laser's own are not.
         table = np.random.default_rng([rig.simulation.seed, 1])
         laser = np.random.default_rng([rig.simulation.seed, 2, round(self._wavelength * 1e9)])
-        self._response = self._draw_response(colour, laser)
+        self.response = self._draw_response(colour, laser)
         self._draw_panel(colour, table, laser)
         self._draw_pupil(colour, table)
         offsets = self._flaws * _PLANE_OFFSET * table.normal(size=rig.plane_count)
         self._distances = np.array(rig.distances[colour]) + offsets
+        self.power = laser.uniform(_WEAKEST_LASER, 1) ** self._flaws
         self._transfer = lru_cache(maxsize=2)(self._make_transfer)
 
     def phase(self, levels: np.ndarray) -> np.ndarray:
         """What the liquid crystal settles to."""
-        return np.asarray(self._response[levels])
+        return np.asarray(self.response[levels])
 
     def intensity(self, phase: np.ndarray, focus: float) -> np.ndarray:
         """Over the SLM, with SUB samples a pixel. `focus` is a plane's index, or between two."""
@@ -58,6 +61,9 @@ class Beam:
         seen = torch.fft.ifft2(torch.fft.fft2(field, self._grid) * self._transfer(focus))
         seen = seen[: field.shape[0], : field.shape[1]]
         return (seen.real.square() + seen.imag.square()).numpy()
+
+    def distance(self, focus: float) -> float:
+        return through(focus, range(len(self._distances)), self._distances, 1e-3)
 
     def _mirrored(self, panel: np.ndarray) -> np.ndarray:
         flips = self._rig.encoding.flip_vertical, self._rig.encoding.flip_horizontal
@@ -108,6 +114,7 @@ class Beam:
             *(np.fft.fftfreq(n, rig.pitch / SUB) for n in self._grid), indexing="ij"
         )
         size, down, across = flaws * _IRIS_ERROR * rng.uniform(-1, 1, 3)
+        self.iris = np.array([1 + size, down, across]) * radius * 2 * rig.pitch  # over Nyquist
         v, u = fy / radius - down, fx / radius - across
         r2 = u**2 + v**2
         terms = [u**2 - v**2, 2 * u * v, u * r2, v * r2, r2**2, u * (u**2 - 3 * v**2)]
@@ -116,6 +123,13 @@ class Beam:
         self._axial = np.sqrt(np.maximum(self._wavelength**-2 - fx**2 - fy**2, 0))
 
     def _make_transfer(self, focus: float) -> Tensor:
-        distance = np.interp(focus, range(len(self._distances)), self._distances)
-        transfer = self._pupil * np.exp(2j * math.pi * distance * self._axial)
+        transfer = self._pupil * np.exp(2j * math.pi * self.distance(focus) * self._axial)
         return torch.tensor(transfer, dtype=torch.cfloat)
+
+
+def through(x: float, xs: ArrayLike, ys: ArrayLike, lone_slope: float) -> float:
+    """The broken line through these points. Past its ends, it goes on at its mean slope."""
+    order = np.argsort(xs)
+    xs, ys = np.asarray(xs)[order], np.asarray(ys)[order]
+    slope = (ys[-1] - ys[0]) / (xs[-1] - xs[0]) if xs[-1] > xs[0] else lone_slope
+    return float(np.interp(x, xs, ys) + slope * (x - np.clip(x, xs[0], xs[-1])))

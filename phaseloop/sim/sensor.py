@@ -1,5 +1,7 @@
 """From the intensity at a plane to raw pixels: a lens and a 12-bit sensor."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 import torch
@@ -11,6 +13,7 @@ _FULL_WELL, _READ_NOISE = 30000, 7  # electrons
 _BLACK = 0.02
 _WHITE_PER_SECOND = 0.5 * 60  # white half fills a pixel in one refresh
 _BLUR = 0.3  # pixels of the SLM
+_BREATHING, _LATERAL_COLOUR = 0.01, 0.001  # of magnification: over the planes; from green
 _FILTERS = np.array(
     [[1, 0.06, 0.02], [0.12, 1, 0.25], [0.02, 0.15, 1]], np.float32
 )  # of each laser
@@ -26,12 +29,19 @@ class Sensor:
         self._shape, self._flaws = (settings.camera_height, settings.camera_width), settings.flaws
         drawn = int(rng.integers(8))
         orientation = drawn if settings.camera_orientation is None else settings.camera_orientation
-        # The (x, y) of the SLM that each pixel sees: what a registration should find.
-        self.sees = self._geometry(rig.shape, orientation, rng)
-        self._map = ((self.sees + 0.5) * SUB - 0.5).astype(np.float32)
-        self._pixel = float(np.hypot(*(self.sees[0, 1] - self.sees[0, 0])))
+        self._from_centre = self._geometry(rig.shape, orientation, rng)
+        self._centre, self._planes = (np.array(rig.shape[::-1]) - 1) / 2, rig.plane_count
+        self._map = lru_cache(maxsize=3)(
+            lambda *view: ((self.sees(*view) + 0.5) * SUB - 0.5).astype(np.float32)
+        )
+        self._pixel = float(np.hypot(*(self._from_centre[0, 1] - self._from_centre[0, 0])))
         self._filter = (np.indices(self._shape) % 2).sum(0)  # 0 red, 1 green, 2 blue
         self._noise = torch.Generator().manual_seed(settings.seed)
+
+    def sees(self, colour: str, focus: float) -> np.ndarray:
+        """The (x, y) of the SLM that each pixel sees: what a registration should find."""
+        zoom = _BREATHING * focus / self._planes + _LATERAL_COLOUR * (COLOURS.index(colour) - 1)
+        return np.asarray(self._centre + self._from_centre * (1 + self._flaws * zoom))
 
     def _geometry(
         self, slm: tuple[int, int], orientation: int, rng: np.random.Generator
@@ -47,9 +57,9 @@ class Sensor:
             right + 1j * down
         )
         point *= max(slm) / 2
-        return np.dstack([point.real + (slm[1] - 1) / 2, point.imag + (slm[0] - 1) / 2])
+        return np.dstack([point.real, point.imag])
 
-    def read(self, light: dict[str, np.ndarray]) -> np.ndarray:
+    def read(self, light: dict[str, np.ndarray], focus: float) -> np.ndarray:
         """From each laser's intensity times the seconds that it was lit."""
         filled = np.zeros(self._shape, np.float32)
         for colour, dose in light.items():
@@ -57,7 +67,10 @@ class Sensor:
                 self._flaws * _BLUR, 0.29 * self._pixel
             )  # lens, and pixel's area
             seen = cv2.remap(
-                cv2.GaussianBlur(dose, (0, 0), sigma), self._map, None, cv2.INTER_LINEAR
+                cv2.GaussianBlur(dose, (0, 0), sigma),
+                self._map(colour, focus),
+                None,
+                cv2.INTER_LINEAR,
             )
             filled += seen * (_FILTERS[COLOURS.index(colour)][self._filter] if self.mosaic else 1)
         electrons = filled * (_WHITE_PER_SECOND * _FULL_WELL)

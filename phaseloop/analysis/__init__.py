@@ -1,0 +1,1 @@
+"""From pictures of a hologram back to what it shows."""

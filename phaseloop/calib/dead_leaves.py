@@ -1,0 +1,35 @@
+"""Generated scenes to train on, where the user has no pictures to give."""
+
+import cv2
+import numpy as np
+
+from phaseloop.kernels.hop import Size
+from phaseloop.optics.scene import Scene
+
+
+def dead_leaves(size: Size, rng: np.random.Generator) -> Scene:
+    """Shapes of every size that hide one another, which has the statistics of photographs. It is
+    grey, with smooth shading and a few layers of depth."""
+    rows, columns = size
+    picture = np.full((2 * rows, 2 * columns), rng.uniform(), np.float32)
+    smallest = max(size) * 10 ** rng.uniform(-2, -1)
+    radii = (smallest / np.sqrt(rng.uniform(1e-3, 1, int(rng.integers(60, 900))))).clip(1)
+    for radius in np.sort(radii.clip(max=max(size)))[::-1]:
+        _leaf(picture, radius, rng.uniform(), rng)
+    picture = cv2.resize(picture, (columns, rows), interpolation=cv2.INTER_AREA)
+    shade = cv2.resize(rng.uniform(size=(3, 4)), (columns, rows), interpolation=cv2.INTER_CUBIC)
+    picture = (picture + rng.uniform() * (shade - picture)).clip(0, 1) ** rng.uniform(0.6, 1.8)
+    y, x = np.meshgrid(np.linspace(0, 1, rows), np.linspace(0, 1, columns), indexing="ij")
+    depth = (rng.uniform(-1, 1) * y + rng.uniform(-0.5, 0.5) * x).astype(np.float32)
+    for _ in range(rng.integers(1, 7)):
+        _leaf(depth, rng.uniform(0.1, 0.35) * max(size), rng.uniform(-1, 1), rng)
+    return Scene.of(picture, depth, "relative")
+
+
+def _leaf(canvas: np.ndarray, radius: float, value: float, rng: np.random.Generator) -> None:
+    centre = (rng.uniform(size=2) * canvas.shape[::-1]).tolist()
+    box = centre, (2 * radius, 2 * radius * rng.uniform(0.15, 1)), rng.uniform(0, 180)
+    if rng.uniform() < 0.5:
+        cv2.ellipse(canvas, box, [value], -1)
+    else:
+        cv2.fillConvexPoly(canvas, cv2.boxPoints(box).round().astype(np.int32), [value])

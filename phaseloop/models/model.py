@@ -1,0 +1,136 @@
+"""What every model of a table has. A model is of one colour."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor, nn
+
+from phaseloop.files.calibration import Iris, NetworkSize
+from phaseloop.kernels.backend import Backend
+from phaseloop.kernels.hop import Hop, LightPath
+from phaseloop.kernels.linear import linear
+from phaseloop.kernels.stages import Propagation, propagation
+from phaseloop.models.maps import PerPlane
+from phaseloop.models.waves import phasor, power, root
+from phaseloop.optics.encoding import Encoder
+from phaseloop.optics.padding import solver_hop
+
+Planes = Sequence[int]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """All that a model is built from. Its weights come on top."""
+
+    path: LightPath  # as the rig has it
+    encoder: Encoder  # of this colour alone, on the model's device
+    iris: Iris | None  # as far as it is known
+    trained: tuple[int, ...]  # the planes that it is fitted to
+    size: NetworkSize
+    backend: Backend = "auto"
+    # Where a fit starts: a factor on the encoder's response, and an offset of every plane.
+    stretch: float = 1.0
+    shift: float = 0.0
+
+    def hop(self, cutoff: float) -> Hop:
+        return solver_hop(replace(self.path, cutoff=min(cutoff, 1 / self.path.wavelength)))
+
+    @property
+    def cutoff(self) -> float:
+        return min(self.iris.radius / 2 if self.iris else 1.0, 1 / self.path.wavelength)
+
+    @property
+    def depth_of_focus(self) -> float:
+        return replace(self.path, cutoff=self.cutoff).depth_of_focus
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a model is trained by default."""
+
+    learning_rate: float
+    steps: int
+    planes_a_step: int | None = None  # or all
+
+
+class Model(nn.Module):
+    """The ideal table (ASM), and the base of the others, which replace its three stages.
+
+    `phase` is the panel's, (rows, columns) and upright: within one turn, with any flatness
+    correction in it. Results are (planes, region rows, region columns), with white near 1.
+    """
+
+    sizes: tuple[str, ...] = ()  # those of the blueprint's that it uses
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        super().__init__()
+        self.blueprint, self.device = blueprint, blueprint.encoder.device
+        self.mixed_precision = self.device.type == "cuda"
+        # A camera's lens passes more light at some focus settings. That is not the display's doing.
+        self.plane_gains = PerPlane(blueprint.path.distances, blueprint.trained, 1.0)
+        about_mid_grey = blueprint.encoder.responses[0] - math.pi
+        self.first_response = nn.Buffer(math.pi + blueprint.stretch * about_mid_grey)
+        curvature = blueprint.encoder.curvature()
+        sign = math.copysign(1, blueprint.stretch)
+        self.curvature = None if curvature is None else sign * curvature[0]
+        self._ideal: dict[tuple[int, ...], Propagation] = {}
+
+    def recipe(self) -> Recipe:
+        return Recipe(1e-3, 200)
+
+    def forward(self, phase: Tensor, planes: Planes) -> Tensor:
+        """The amplitude that is seen."""
+        return self.seen(self.field(phase, planes))
+
+    def field(self, phase: Tensor, planes: Planes) -> Tensor:
+        """The complex light at the planes, before any target network."""
+        return self.travel(self.leaving(phase), planes)
+
+    def photograph(self, levels: Tensor, planes: Planes) -> Tensor:
+        """What the camera records of a pattern: from (rows, columns) grey levels to amplitudes."""
+        gains = self.plane_gains()
+        gains = (gains - gains.mean())[list(planes), None, None].exp()
+        return self(self.phase_of(levels), planes) * gains
+
+    def phase_of(self, levels: Tensor) -> Tensor:
+        upright = self.blueprint.encoder.upright(levels).flatten().long()
+        return self.response().gather(0, upright).view(levels.shape)
+
+    def response(self) -> Tensor:
+        """The phase of each grey level."""
+        return self.first_response
+
+    def leaving(self, phase: Tensor) -> Tensor:
+        """The light as it leaves the panel."""
+        return phasor(self.flattened(phase))
+
+    def travel(self, field: Tensor, planes: Planes) -> Tensor:
+        if (key := tuple(planes)) not in self._ideal:
+            hop = self.blueprint.hop(self.blueprint.cutoff)
+            hop = replace(
+                hop, distances=tuple(hop.distances[plane] + self.blueprint.shift for plane in key)
+            )
+            if len(self._ideal) * len(key) >= len(self.blueprint.path.distances):
+                self._ideal.clear()  # holds each plane's transfer function about once
+            self._ideal[key] = propagation(
+                hop, self.device, torch.cfloat, self.blueprint.backend, keep=True
+            )
+        return linear(field, self._ideal[key].forward, self._ideal[key].adjoint)
+
+    def seen(self, fields: Tensor) -> Tensor:
+        return root(power(fields))
+
+    def flattened(self, phase: Tensor) -> Tensor:
+        """The panel's curvature undoes the flatness correction."""
+        return phase if self.curvature is None else phase + self.curvature
+
+    def parameter_groups(self, rate: float) -> list[dict[str, object]]:
+        gains = self.plane_gains.values
+        others = [parameter for parameter in self.parameters() if parameter is not gains]
+        return [{"params": others, "lr": rate}, {"params": [gains], "lr": 1e-3}]
+
+    def mixed(self) -> torch.autocast:
+        """Networks run inside this. Transforms and phases always stay in float32."""
+        return torch.autocast(self.device.type, torch.bfloat16, self.mixed_precision)
