@@ -1,6 +1,7 @@
 """Finds the position at which a whole picture is sharpest."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,14 +15,22 @@ def sharpness(picture: np.ndarray) -> float:
     return float(picture.var(dtype=np.float64) / max(picture.mean(dtype=np.float64), 1e-12))
 
 
+@dataclass(frozen=True)
+class Focus:
+    position: float
+    step: float  # of the last sweep, which spans the top of the peak
+    scores: dict[float, float]  # by position
+
+    @property
+    def is_clear(self) -> bool:
+        return min(self.scores.values()) < _TOP * max(self.scores.values())
+
+
 def sharpest(
     measure: Callable[[float], float], guess: float, step: float, finest: float, lowest: float
-) -> tuple[float | None, dict[float, float]]:
-    """The peak, or None if there is none; and each measurement, by position.
-
-    It sweeps round the guess, moves on while the best is at an end, and then narrows. Each sweep
-    goes upward, and nothing below `lowest` is tried.
-    """
+) -> Focus | None:
+    """Sweeps round the guess, moves on while the best is at an end, and then narrows. None if that
+    finds no top. Each sweep goes upward, and nothing below `lowest` is tried."""
     seen: dict[float, float] = {}
     for _ in range(_MOST_SWEEPS):
         positions = max(guess - step * (_SAMPLES // 2), lowest) + step * np.arange(_SAMPLES)
@@ -32,11 +41,9 @@ def sharpest(
         if best == _SAMPLES - 1 or (best == 0 and guess > lowest):
             continue
         if scores.min() > _TOP * scores[best] or step <= finest:
-            if min(seen.values()) > _TOP * scores[best]:
-                break
-            return _vertex(positions, scores), seen
+            return Focus(_vertex(positions, scores), step, seen)
         step = max(step / 2.5, finest)
-    return None, seen
+    return None
 
 
 def _vertex(positions: np.ndarray, scores: np.ndarray) -> float:

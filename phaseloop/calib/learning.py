@@ -85,8 +85,7 @@ def _progress(
     def tell(share: float, history: History) -> None:
         if share == 0 and not team.rank():  # the data have passed, and a checkpoint will follow
             calibration.create()
-        losses = history.validation
-        detail = f"epoch {len(losses)}, validation L1 {losses[-1]:.4f}" if losses else ""
+        detail = f"epoch {len(history.training)}, validation L1 {history.validation[-1]:.4f}"
         observer.progress(task, share, detail)
 
     return tell

@@ -18,7 +18,7 @@ def draw_fit(outcome: Outcome) -> bytes:
     figure, axes = plots.panels(12 if physical else 4, 3 if physical else 2)
     epochs = range(1, len(history.training) + 1)
     axes[-1].semilogy(epochs, history.training, ".-", label="training")
-    axes[-1].semilogy(epochs, history.validation, ".-", label="validation")
+    axes[-1].semilogy(history.validation, ".-", label="validation")
     axes[-1].set(xlabel="epoch", ylabel="L1 of amplitude")
     axes[-1].legend()
     predicted, seen = (_array(one[-1]) for one in outcome.mismatch.pair(outcome.example))

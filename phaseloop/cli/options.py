@@ -46,7 +46,8 @@ Fit = Annotated[
 
 Solver = Annotated[str, Option(help="fast, dpac, or citl (camera in the loop).")]
 Iterations = Annotated[
-    int | None, Option(help="Run exactly this many. [default: 32; live, as many of those as fit]")
+    int | None,
+    Option(help="Exactly this many. [default: 32, or 64 through a model; live, what fits]"),
 ]
 LitMargin = Annotated[
     bool, Option("--lit-margin", help="Light the margin too; for tables with a field stop.")

@@ -34,14 +34,14 @@ class Plan:
 
 @dataclass
 class History:
-    """The mean loss of each epoch."""
+    """The mean loss of each epoch. Validation has one more, first: that of the starting weights."""
 
     training: list[float] = field(default_factory=list)
     validation: list[float] = field(default_factory=list)
 
     def since_best(self) -> int:
         losses = self.validation
-        return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+        return len(losses) - 1 - losses.index(min(losses))
 
 
 Progress = Callable[[float, History], None]  # the share that is done
@@ -68,6 +68,8 @@ def train(
     if checkpoint:
         state.resume(checkpoint)
     history, members = state.history, team.size()
+    if not history.validation:
+        history.validation.append(_validation_loss(objective, validation))
     shared = nn.parallel.DistributedDataParallel(objective) if members > 1 else objective
     steps = math.ceil(len(examples) / members)
 

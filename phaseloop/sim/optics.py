@@ -56,7 +56,7 @@ class Beam:
         fine = cv2.resize(phase, None, fx=SUB, fy=SUB, interpolation=cv2.INTER_NEAREST)
         if self._flaws:
             fine = cv2.GaussianBlur(fine, (0, 0), self._flaws * _CROSSTALK * SUB)
-        angle = torch.from_numpy(self._mirrored(fine + self._curvature))
+        angle = torch.from_numpy(self._mirrored(fine + self.curvature))
         field = torch.complex(angle.cos(), angle.sin()) * self._modulated + self._undiffracted
         seen = torch.fft.ifft2(torch.fft.fft2(field, self._grid) * self._transfer(focus))
         seen = seen[: field.shape[0], : field.shape[1]]
@@ -91,7 +91,7 @@ class Beam:
         if rig.encoding.flatness:  # the panel is as bent as its vendor's map says
             turns = read_flatness(rig.encoding.flatness[colour], rig.shape)
             curvature -= rig.encoding.sign * 2 * math.pi * turns.repeat(SUB, 0).repeat(SUB, 1)
-        self._curvature = curvature.astype(np.float32)
+        self.curvature = curvature.astype(np.float32)
         centre = laser.normal(0, 0.15, 2)
         ripple = cv2.resize(laser.normal(size=(12, 18)), shape[::-1], interpolation=cv2.INTER_CUBIC)
         fall = _BEAM_FALL * ((y - centre[0]) ** 2 + (x - centre[1]) ** 2)

@@ -18,7 +18,8 @@ from phaseloop.kernels.stages import propagation
 from phaseloop.models.model import Model
 from phaseloop.optics.padding import solver_hop
 
-_RUNS = (1, 0), (0, 1), (1, 2), (2, 1), (2, 2)  # pixels to a change of sign, down and across
+# Stripes, as quarters of a cycle from pixel to pixel, down and across. The finest come first.
+_STRIPES = (2, 1), (1, 2), (2, 0), (0, 2), (1, 1)
 _CLEARANCE = 1.08  # of a carrier's frequency, over the iris's
 _DARK = 0.1  # of white's amplitude
 _SWINGS = 7  # at which a carrier is tried
@@ -28,12 +29,9 @@ def carriers(path: LightPath, device: torch.device) -> list[Tensor]:
     """Patterns of 1 and -1 whose light the iris stops. The checkerboard is always the first."""
     found = [checkerboard(solver_hop(path), device)]
     y, x = (torch.arange(length, device=device) for length in path.shape)
-    for runs in _RUNS:
-        if math.hypot(*(0.5 / run for run in runs if run)) > _CLEARANCE * path.cutoff:
-            down, across = (
-                at // run if run else 0 * at for at, run in zip((y, x), runs, strict=True)
-            )
-            found.append(1.0 - 2 * ((down[:, None] + across) % 2))
+    for down, across in _STRIPES:
+        if math.hypot(down, across) / 4 > _CLEARANCE * path.cutoff:
+            found.append(1.0 - 2 * ((down * y[:, None] + across * x) // 2 % 2))
     return found
 
 

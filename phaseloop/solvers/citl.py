@@ -13,12 +13,10 @@ from phaseloop.models.catalogue import load_model
 from phaseloop.models.model import Planes
 from phaseloop.models.prediction import Predictor
 from phaseloop.optics.targets import Target
-from phaseloop.solvers.modelled import ModelSolver
+from phaseloop.solvers.modelled import MODEL_ITERATIONS, ModelSolver
 
 # (1, rows, columns) levels, their colour and a plane -> the photograph, linear and in SLM pixels.
 Capture = Callable[[Tensor, str, int], np.ndarray]
-
-_HEAD_START = 32  # iterations through the model alone, which cost no photographs
 
 
 class CameraInTheLoop(ModelSolver):
@@ -38,7 +36,7 @@ class CameraInTheLoop(ModelSolver):
 
     def begin(self, target: Target) -> None:
         super().begin(target)
-        super().iterate(_HEAD_START)
+        super().iterate(MODEL_ITERATIONS)  # these cost no photographs
         self._scales.clear()
         for descent in self.descents:
             descent.restart()

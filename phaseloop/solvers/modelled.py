@@ -1,7 +1,6 @@
 """The `fast` solver through models of the table."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -17,8 +16,7 @@ from phaseloop.solvers.canvas import Canvas, brighten, trapped_light
 from phaseloop.solvers.carriers import Start, best_coding
 from phaseloop.solvers.fast import first_step
 
-E = lambda k, d: float(os.environ.get(k, d))
-
+MODEL_ITERATIONS = 64  # by default: the start is further off than on an ideal table
 _WHITE = 0.1  # white is as bright as this quantile of the table's uneven light
 _STEP = 1.5  # times the ideal table's: blur and crosstalk flatten the loss
 _INSET = 0.005  # radians, so that rounding never carries a phase round the wrap
@@ -46,16 +44,7 @@ class ModelDescent:
         self._coding = best_coding(model, self._path, (self._range[1] - self._range[0]) / 2)
         self._canvas = Canvas(self._path, model.device, lit_margin)
         self._start = Start(self._path, model.device, blueprint.backend)
-        self.schedule = Schedule(
-            E("STEP", _STEP) * first_step(self._path) / brightest**2, model.device
-        )
-        from phaseloop.kernels.transfer import rim_weight
-        from phaseloop.models.waves import Waves
-
-        h = blueprint.hop(blueprint.cutoff)
-        h = replace(h, rim=E("RW", 0.006))
-        self._w = Waves(h, model.device)
-        self._rim = (rim_weight(h, model.device) / math.prod(h.grid)).float() * E("RIM", 0)
+        self.schedule = Schedule(_STEP * first_step(self._path) / brightest**2, model.device)
 
     def begin(self, amplitude: Tensor, plane: Tensor) -> None:
         used, index = plane.unique(return_inverse=True)
@@ -85,10 +74,6 @@ class ModelDescent:
         if observe:
             shown = shown + (observe(shown.detach(), self._planes) - shown).detach()
         loss = (all_in_focus(shown[None], self._index)[0] - self._wanted).square().sum()
-        if E("RIM", 0):
-            from phaseloop.models.waves import power
-
-            loss = loss + (power(self._w.spectrum(self.model.leaving(panel))) * self._rim).sum()
         (gradient,) = torch.autograd.grad(loss / 2, panel)
         self.schedule.loss[0] += loss.detach()
         self.schedule.advance()

@@ -20,7 +20,7 @@ from phaseloop.rig import Rig
 from phaseloop.solvers.canvas import trapped_light
 from phaseloop.solvers.citl import CameraInTheLoop, Capture
 from phaseloop.solvers.fast import FastSolver
-from phaseloop.solvers.modelled import ModelSolver
+from phaseloop.solvers.modelled import MODEL_ITERATIONS, ModelSolver
 
 SOLVERS = ("fast", "dpac", "citl")
 DEFAULT_ITERATIONS = 32
@@ -30,7 +30,7 @@ MOST_ITERATIONS = 100_000
 @dataclass(frozen=True)
 class Settings:
     solver: str = "fast"
-    iterations: int | None = None  # by default 32, or in the live loop as many as fit
+    iterations: int | None = None  # by default 32, or 64 through a model; live, as many as fit
     device: str | torch.device | None = None  # by default the GPU, if there is one
     backend: Backend = "auto"
     fit: Fit = "cover"
@@ -90,8 +90,9 @@ class Pipeline:
             self.solver = ModelSolver(known.models, settings.lit_margin)
         else:
             self.solver = FastSolver(known.rig, device, settings.backend, settings.lit_margin)
+        default = MODEL_ITERATIONS if known.models and not capture else DEFAULT_ITERATIONS
         exact = self.settings.exact_iterations
-        self.iterations = DEFAULT_ITERATIONS if exact is None else exact
+        self.iterations = default if exact is None else exact
 
     def solve(self, scene: Scene, on_iteration: Callable[[], None] = lambda: None) -> Hologram:
         target = self.targets(scene)

@@ -1,10 +1,14 @@
-"""The lens's position for each plane: where a hologram of fine dots there is sharpest."""
+"""The lens's position for each plane: where a hologram there is sharpest.
+
+Dots on black are seen from far out of focus, but stray light moves their peak, and differently at
+each plane. A texture on grey then finds it exactly.
+"""
 
 import numpy as np
 
 from phaseloop.analysis.autofocus import sharpest, sharpness
 from phaseloop.calib.bench import Bench, Finding
-from phaseloop.calib.dots import star_field
+from phaseloop.calib.charts import fine_texture, star_field
 from phaseloop.drivers.devices import MotorLens
 from phaseloop.errors import DeviceError
 from phaseloop.files import plots
@@ -17,6 +21,7 @@ def measure_focus(bench: Bench) -> Finding:
     rig, lens = bench.rig, bench.table.lens
     assert rig.lens and isinstance(lens, MotorLens)
     stated, stars = rig.lens.plane_steps, star_field(rig.region, rig.apertures[0])
+    texture = fine_texture(rig.region, rig.apertures[0])
     gap = np.ptp(stated) / max(len(stated) - 1, 1) or _LONE_GAP
 
     def measure(position: float) -> float:
@@ -28,15 +33,20 @@ def measure_focus(bench: Bench) -> Finding:
     for plane in np.argsort(stated, kind="stable").tolist():
         bench.aim(plane)
         bench.see(bench.hologram(stars, plane))
-        peak, seen = sharpest(measure, stated[plane] + error, max(gap / 2, _FINEST), _FINEST, 0)
-        if peak is None:
+        rough = sharpest(measure, stated[plane] + error, max(gap / 2, _FINEST), _FINEST, 0)
+        fine = None
+        if rough and rough.is_clear:
+            bench.photographer.focus(plane)  # where its markers were learnt
+            bench.see(bench.hologram(texture, plane))
+            fine = sharpest(measure, rough.position, rough.step, _FINEST, 0)
+        if not (rough and fine):
             raise DeviceError(
                 f"No position of the lens brings plane {plane} into focus. Set the lens's switch "
                 "to AF, and check the rig's planes_mm and plane_steps with `phaseloop align`."
             )
-        found[plane], error = round(peak), round(peak) - stated[plane]
-        (line,) = axes.plot(*zip(*sorted(seen.items()), strict=True), ".-")
-        axes.axvline(peak, color=line.get_color(), linestyle=":")
+        found[plane], error = round(fine.position), round(fine.position) - stated[plane]
+        (line,) = axes.plot(*zip(*sorted(rough.scores.items()), strict=True), ".-")
+        axes.axvline(fine.position, color=line.get_color(), linestyle=":")
     axes.set(xlabel="motor steps", ylabel="sharpness of each plane's dots")
     caption = f"The planes are at steps {', '.join(map(str, found))}."
     if min(found) == 0:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from phaseloop.calib.bench import Bench, Finding
-from phaseloop.calib.dots import dot_grid, draw_dots
+from phaseloop.calib.charts import dot_grid, draw_dots
 from phaseloop.calib.matching import Match, find_dots, fit_warp
 from phaseloop.errors import DeviceError
 from phaseloop.files import plots

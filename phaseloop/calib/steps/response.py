@@ -12,7 +12,7 @@ import torch
 
 from phaseloop.analysis.autofocus import sharpness
 from phaseloop.calib.bench import Bench, Finding
-from phaseloop.calib.dots import star_field
+from phaseloop.calib.charts import star_field
 from phaseloop.errors import DeviceError
 from phaseloop.files import plots
 from phaseloop.optics.encoding import Encoder

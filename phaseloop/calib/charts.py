@@ -1,4 +1,4 @@
-"""Pictures of dots, for finding the focus and the camera's view."""
+"""Test pictures, for finding the focus and the camera's view."""
 
 import numpy as np
 
@@ -29,3 +29,12 @@ def star_field(region: Size, aperture: float | None) -> np.ndarray:
     centres = dot_grid(region, 11 * sigma, 6 * sigma)
     scatter = np.random.default_rng(0).uniform(-3 * sigma, 3 * sigma, centres.shape)
     return draw_dots(region, centres + scatter, sigma)
+
+
+def fine_texture(region: Size, aperture: float | None) -> np.ndarray:
+    """Noise on grey, in the outer half of the frequencies that the iris passes."""
+    fy, fx = np.fft.fftfreq(region[0])[:, None], np.fft.rfftfreq(region[1])
+    radius = 2 * np.hypot(fy, fx) / min(aperture or 1, 0.8)
+    spectrum = np.fft.rfft2(np.random.default_rng(0).normal(size=region))
+    noise = np.fft.irfft2(spectrum * ((radius > 0.4) & (radius < 0.8)), region)
+    return np.asarray((0.6 + 0.15 * noise / noise.std()).clip(0, 1))
