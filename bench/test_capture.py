@@ -39,7 +39,7 @@ def test_capture_overhead(benchmark, say):
             replace(table, camera=Excused(table.camera), display=Excused(table.display))
         )
         photographer.aim("green", 0)
-        frame, overheads = grey_frame(rig, 0.5), []
+        frame, overheads = grey_frame(photographer.encoder, 0.5), []
 
         def capture():
             began, Excused.seconds = time.perf_counter(), 0.0

@@ -177,11 +177,12 @@ def test_how_well_ideal_optics_predict_the_simulated_camera(data, flaws, low, hi
     ]
     holograms, psnrs = [solve(s, rig, Settings(iterations=8, device="cpu")) for s in scenes], []
     with open_table(rig) as table:
-        sees, photographer = table.camera.sensor.sees[::8, ::8], Photographer(table)
-        where = 8.0 * np.indices(sees.shape[:2])[::-1].transpose(1, 2, 0)
-        to_camera = LinearNDInterpolator(sees.reshape(-1, 2), where.reshape(-1, 2))
-        lookup = to_camera(*np.meshgrid(np.arange(64, 448), np.arange(32, 288))).astype(np.float32)
+        photographer = Photographer(table)
         for plane in 0, 4, 7:
+            sees = table.camera.sensor.sees("green", plane)[::8, ::8]
+            where = 8.0 * np.indices(sees.shape[:2])[::-1].transpose(1, 2, 0)
+            to_camera = LinearNDInterpolator(sees.reshape(-1, 2), where.reshape(-1, 2))
+            lookup = to_camera(*np.meshgrid(np.arange(64, 448), np.arange(32, 288))).astype("f")
             photographer.aim("green", plane)
             for hologram in holograms:
                 photo = photographer.capture(hologram.levels)

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 
+from phaseloop import Encoder
 from phaseloop.files.dataset import find_patterns
 from phaseloop.runtime.frame_code import grey_frame
 from phaseloop.sim.controller import SimulatedLens
@@ -33,7 +34,7 @@ def patterns(tmp_path, monkeypatch):
     for index, shade in enumerate(SHADES):
         save(
             Path(f"patterns/p{index}.png"),
-            grey_frame(make_rig(**table_options()), shade)[..., :3].numpy(),
+            grey_frame(Encoder(make_rig(**table_options())), shade)[..., :3].numpy(),
         )
 
 
@@ -101,7 +102,10 @@ def test_every_real_driver_together(one_monitor, board):
     options |= {"shape": SLM, "region": (200, 240)}
     write_rig(Path("rig.toml"), **options, slm={"settle_ms": 20})
     for index, level in enumerate(SHADES):
-        save(Path(f"patterns/p{index}.png"), grey_frame(make_rig(**options), level)[..., 0].numpy())
+        save(
+            Path(f"patterns/p{index}.png"),
+            grey_frame(Encoder(make_rig(**options)), level)[..., 0].numpy(),
+        )
     one_monitor.env["PYTHONPATH"] = str(Path(__file__).parents[1])
     process = one_monitor.start(sys.executable, "-m", "tests.support.camera_on_screen", *CAPTURE)
     said, errors = process.communicate(timeout=100)

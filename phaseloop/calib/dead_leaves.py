@@ -11,7 +11,7 @@ def dead_leaves(size: Size, rng: np.random.Generator) -> Scene:
     """Shapes of every size that hide one another, which has the statistics of photographs. It is
     grey, with smooth shading and a few layers of depth."""
     rows, columns = size
-    picture = np.full((2 * rows, 2 * columns), rng.uniform(), np.float32)
+    picture: np.ndarray = np.full((2 * rows, 2 * columns), rng.uniform(), np.float32)
     smallest = max(size) * 10 ** rng.uniform(-2, -1)
     radii = (smallest / np.sqrt(rng.uniform(1e-3, 1, int(rng.integers(60, 900))))).clip(1)
     for radius in np.sort(radii.clip(max=max(size)))[::-1]:

@@ -28,8 +28,8 @@ def power_finding(file: Path, rig: Rig) -> Finding:
     power = read_levels_column(file)
     if not np.ptp(power) > _LEAST_CONTRAST * np.abs(power).max():
         raise InputError(
-            f"{file} is flat: the power changes by {np.ptp(power) / (np.abs(power).max() or 1):.0%} "
-            "over all the levels. Check the polarisation, and measure it again."
+            f"{file} is flat: the power only goes from {power.min():.3g} to {power.max():.3g}. "
+            "Check the polarisation, and measure it again."
         )
     swing = (power - power.min()) / np.ptp(power)
     swing = swing if swing[0] < 0.5 else 1 - swing

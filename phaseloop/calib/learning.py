@@ -36,7 +36,7 @@ def learn(
     for colour in colours:
         captures = find_captures(dataset, calibration.rig.only(colour))
         fit.trained(captures.planes())
-        run = hashlib.sha256(repr((fit, captures.digest())).encode()).hexdigest()[:16]
+        run = _digest(fit, captures.digest())
         present = calibration.laser(colour).model
         if present and not replace:
             if present.run == run:
@@ -49,12 +49,12 @@ def learn(
             calibration.rig.only(colour), _register(captures, calibration, colour, device)
         )
         work.append((colour, captures, reader, run))
-    team.leaders(None)  # nothing is written until every process has checked
 
     for colour, captures, reader, run in work:
-        name = f"{colour}-checkpoint-{run}.safetensors"
+        plain = calibration.supposing(model=None)
+        name = f"{colour}-checkpoint-{_digest(run, device.type, plain.laser(colour))}.safetensors"
         outcome = fit_model(
-            blueprint_of(calibration.supposing(model=None), colour, device),
+            blueprint_of(plain, colour, device),
             captures, reader, fit, calibration.folder / name,
             _progress(observer, f"{colour} {fit.model}", calibration),
         )  # fmt: skip
@@ -67,6 +67,10 @@ def learn(
                 observer,
             )
             (calibration.folder / name).unlink()
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 def _register(

@@ -77,7 +77,7 @@ def _polynomial(
     misses = np.hypot(*(design @ weights - seen).T) / np.maximum(1 - leverage, 1e-9)
     if len(slm) < 1.5 * len(powers) or np.linalg.matrix_rank(design) < len(powers):
         misses += 1e6
-    return [(*power, *pair) for power, pair in zip(powers, weights.tolist(), strict=True)], misses
+    return [(i, j, x, y) for (i, j), (x, y) in zip(powers, weights.tolist(), strict=True)], misses
 
 
 def _rms(values: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """The order of the steps, and how each is run and stored."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 
@@ -21,6 +21,7 @@ from phaseloop.runtime.devices import Table
 from phaseloop.runtime.photos import for_the_eye
 
 FAILURE = "failed.png"
+_OPTICS = "response", "iris", "focus"  # what a fitted model has its own values for
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,6 @@ def _run(
         finding = STEPS[name].measure(bench)
     except DeviceError as error:
         shutter = bench.shutter
-        assert shutter.latest is not None
         view = for_the_eye(shutter.latest, shutter.black, shutter.camera.mosaic)
         calibration.write_file(FAILURE, png_bytes(view))
         raise DeviceError(
@@ -86,4 +86,7 @@ def _run(
     if name == "focus":  # a lens's magnification changes with its focus
         for other in calibration.stored.lasers:
             calibration.store(other, {"registration": None}, {})
+    if name in _OPTICS and calibration.laser(colour).model:
+        advice = " The model still has the table as it was; if that has changed, calibrate anew."
+        finding = replace(finding, caption=finding.caption + advice)
     record(calibration, laser, name, finding, observer)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from phaseloop.files import plots
+from phaseloop.files.clips import VIEW_NAME
 from phaseloop.files.output import write_atomically
 from phaseloop.files.pictures import write_png
 from phaseloop.optics.views import to_srgb
@@ -13,7 +14,7 @@ from phaseloop.rig import Rig
 from phaseloop.solvers.pipeline import Hologram, Pipeline
 
 # The names of all that is written here, and of the report.
-WRITTEN = r"(all_in_focus|target|focal_stack|plane_map)\.png|report\.(json|html)"
+WRITTEN = rf"{VIEW_NAME}|report\.(json|html)"
 
 
 def plane_label(rig: Rig, plane: int) -> str:

@@ -94,9 +94,8 @@ def solve_clip(
     write_report(folder, f"Hologram of {clip.source.name}", report, pictures)
     journal.finish()
     psnr = " / ".join(f"{value:.1f}" for value in _means(journal.done, "psnr_db"))
-    print(
-        f"{pipeline.evidence.capitalize()} PSNR {psnr} dB. Patterns and report: {folder / 'report.html'}"
-    )
+    evidence = pipeline.evidence.capitalize()
+    print(f"{evidence} PSNR {psnr} dB. Patterns and report: {folder / 'report.html'}")
 
 
 def _means(frames: list[dict[str, Any]], key: str) -> list[float | None]:

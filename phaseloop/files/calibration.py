@@ -198,7 +198,8 @@ class Calibration:
         for name, (png, _) in pictures.items():
             self.write_file(name, png)
         captions = self.stored.pictures | {name: text for name, (_, text) in pictures.items()}
-        before, after = self.stored, _Stored(**dict(self.stored) | values | {"pictures": captions})
+        before = self.stored
+        after = _Stored.model_validate(dict(before) | values | {"pictures": captions})
         write_json(self.folder / MANIFEST, after.model_dump(mode="json"))
         self.stored = after
         for name in _array_names(before) - _array_names(after):

@@ -12,6 +12,7 @@ from phaseloop.files.depth import DEPTH_ONLY_SUFFIXES, DEPTH_SUFFIXES, read_dept
 from phaseloop.files.pictures import PICTURE_SUFFIXES, read_picture
 
 PATTERN_NAME = r"phase(_\d+)?\.png"
+VIEW_NAME = r"(all_in_focus|target|focal_stack|plane_map)\.png"  # what `solve` puts beside them
 PATTERN_SUFFIXES = {".png", ".bmp"}
 _DEPTH_NAME = re.compile(r"(?<![a-z])(depth|disp)", re.IGNORECASE)
 
@@ -98,8 +99,9 @@ def pattern_files(path: Path) -> list[Path]:
     """A file itself; or a folder's patterns, without the pictures that `solve` puts beside them."""
     if not path.is_dir():
         return [path]
-    solved = (path / "report.json").exists() and solved_patterns(path)
-    return solved or frame_files(path, PATTERN_SUFFIXES)
+    files = frame_files(path, PATTERN_SUFFIXES)
+    views = VIEW_NAME if solved_patterns(path) else ""
+    return [file for file in files if not re.fullmatch(views, file.name)]
 
 
 def _is_depth(file: Path) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 
 from phaseloop.files.calibration import NO_IRIS
+from phaseloop.models import team
 from phaseloop.models.examples import Example, Mismatch
 from phaseloop.models.model import Blueprint, Model
 
@@ -34,7 +35,10 @@ def first_guess(blueprint: Blueprint, examples: list[Example]) -> tuple[Blueprin
             ("iris", [iris.model_copy(update={"radius": r}) for r in _radii(best, fineness)]),
         ):
             best = max([best, *(replace(best, **{key: v}) for v in values)], key=likeness_of)  # type: ignore[arg-type]
-    return replace(best, backend=blueprint.backend), likeness_of(best)
+    stretch, shift, found, alike = team.leaders(
+        (best.stretch, best.shift, best.iris, likeness_of(best))
+    )
+    return replace(blueprint, stretch=stretch, shift=shift, iris=found), alike
 
 
 def _radii(best: Blueprint, fineness: int) -> list[float]:

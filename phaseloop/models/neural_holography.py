@@ -1,5 +1,7 @@
 """NH, the interpretable model of Peng et al. 2020: a baseline."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -60,7 +62,7 @@ class NeuralHolography(Model):
 def _layers(widths: list[int], kernel: int) -> nn.Sequential:
     """Its output starts at 0."""
     layers: list[nn.Module] = []
-    for before, after in zip(widths[:-2], widths[1:-1], strict=True):
+    for before, after in pairwise(widths[:-1]):
         layers += nn.Conv2d(before, after, kernel, padding="same"), nn.GroupNorm(4, after)
         layers.append(nn.LeakyReLU(0.2))
     last = nn.Conv2d(widths[-2], widths[-1], kernel, padding="same")

@@ -54,7 +54,8 @@ class Physical(Model):
         nn.init.constant_(self.offsets.values, blueprint.shift / unit)
 
         self.camera_blur = Blur(0.4)
-        self.vignette = SmoothMap(*(cosines(n, 6) for n in path.region), [0.05], 1)
+        down, across = (cosines(n, 6) for n in path.region)
+        self.vignette = SmoothMap(down, across, [0.05], 1)
         self.veil = nn.Parameter(torch.zeros(()))
 
     def recipe(self) -> Recipe:

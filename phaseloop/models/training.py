@@ -70,7 +70,9 @@ def train(
     history, members = state.history, team.size()
     if not history.validation:
         history.validation.append(_validation_loss(objective, validation))
-    shared = nn.parallel.DistributedDataParallel(objective) if members > 1 else objective
+    shared = objective
+    if members > 1:
+        shared = nn.parallel.DistributedDataParallel(objective, broadcast_buffers=False)
     steps = math.ceil(len(examples) / members)
 
     while (epoch := len(history.training)) < plan.epochs and history.since_best() < plan.patience:

@@ -90,7 +90,7 @@ def _panel(
         table, turns = from_lut(read_lut(settings.lut[index]))
     else:
         table, turns = _linear(rig.each(settings.full_turn_level or (256.0,))[index])
-    sign = settings.sign
+    sign: int = settings.sign
     table, turns = table[::sign], 0.5 + sign * (turns - 0.5)
     if calibration and (response := calibration.response(colour)) is not None:
         if (response[-1] - response[0]) * (turns[-1] - turns[0]) < 0:

@@ -25,7 +25,7 @@ class Darkroom:
         if exposure := laser.exposure:
             self._dark = calibration.read_arrays(exposure.dark)["raw"]
             same_gain = rig.camera and rig.camera.gain_db == exposure.gain_db
-            if not same_gain or np.shape(self._dark) != np.shape(shutter.latest):
+            if not same_gain or np.shape(self._dark) != shutter.latest.shape:
                 raise InputError(
                     f"The camera's gain_db or size has changed since {calibration.folder} was "
                     "made; run `phaseloop calibrate exposure` on it."

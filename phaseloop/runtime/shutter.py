@@ -25,8 +25,8 @@ class Shutter:
         self._table, self.camera = table, table.camera
         self._last: tuple[Photo, Status] | None = None
         self.retakes: Counter[str] = Counter()
-        self.latest: np.ndarray | None = None  # the last photo's raw pixels
-        self.black = float(np.median(self.take(None)[::5, ::5]))
+        self.latest = self.take(None)  # the last photo's raw pixels
+        self.black = float(np.median(self.latest[::5, ::5]))
         self.retakes.clear()
 
     def take(self, colour: str | None) -> np.ndarray:

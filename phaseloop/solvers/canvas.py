@@ -11,7 +11,7 @@ _SKIRT = 2  # pixels over which the start fades outside the region, so that its 
 
 
 class Canvas:
-    """`lit_margin` carries the picture's edge on to the SLM's edge, for tables with a field stop."""
+    """`lit_margin` carries the picture's edge on to the SLM's, for tables with a field stop."""
 
     def __init__(self, path: LightPath, device: torch.device, lit_margin: bool) -> None:
         (height, width), (rows, columns) = path.shape, centred(path.region, path.shape)

@@ -86,5 +86,7 @@ class Start:
 
     def __call__(self, canvas: Tensor, plane: Tensor, coding: Coding) -> Tensor:
         layers = soft_layers(plane, len(self._path.distances), self._path.shape)
-        mean, size = mean_and_size(self._optics.adjoint((layers * (canvas / LAYER_UNIT)).cfloat()))
+        mean, size = mean_and_size(
+            self._optics.adjoint((layers * (canvas / LAYER_UNIT)).to(torch.cfloat))
+        )
         return math.pi + mean + coding.carrier * coding.swing(size)

@@ -145,6 +145,13 @@ class Pipeline:
     def notes(self, scene: Scene) -> list[str]:
         """What limits the picture, in the rig or in the scene's depth."""
         notes = self.targets.depth_notes(scene)
+        if self.calibration and (
+            bare := [c for c in self.rig.colours if not self.calibration.laser(c).model]
+        ):
+            notes.append(
+                f"{self.calibration.folder} has no model for {', '.join(bare)}, so the optics are "
+                "taken as ideal there. Run `phaseloop calibrate` on it to finish."
+            )
         if any(trapped_light(path) > 0.1 for path in paths(self._predictor.rig)):
             notes.append(
                 "With no iris and planes this near, unwanted light cannot leave the picture. That "

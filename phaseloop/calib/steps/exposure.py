@@ -37,7 +37,7 @@ def measure_exposure(bench: Bench) -> Finding:
     if _level(lit := shutter.take(bench.colour)) > 0.9:
         raise DeviceError("White saturates the camera at its shortest exposure; dim the laser.")
 
-    dark = np.mean([shutter.take(None) for _ in range(_DARK_FRAMES)], 0, dtype=np.float32)
+    dark = np.stack([shutter.take(None) for _ in range(_DARK_FRAMES)]).astype(np.float32).mean(0)
     if _level(dark) > _STRAY:
         raise DeviceError("The camera sees light with the lasers off; shield it from the room.")
     if (white := _level(lit - dark)) < _DIMMEST:
@@ -55,7 +55,8 @@ def measure_exposure(bench: Bench) -> Finding:
     if camera.exposure < 0.95 * period:
         caption += " That is under a refresh, so a panel's flicker may show: dim the laser."
     exposure = Exposure(seconds=camera.exposure, gain_db=rig.camera.gain_db, dark=name)
-    return Finding({"exposure": exposure}, plots.png(figure), caption)
+    # The laser's power has probably changed, so its white must be measured again.
+    return Finding({"exposure": exposure, "white": None}, plots.png(figure), caption)
 
 
 def _level(raw: np.ndarray) -> float:

@@ -46,7 +46,8 @@ def measure_iris(bench: Bench) -> Finding:
         iris = _circle(points)
         caption = (
             f"The radius is {iris.radius:.3f} of the Nyquist frequency; the centre is off by "
-            f"{iris.down / iris.radius:+.1%} of it down and {iris.across / iris.radius:+.1%} across."
+            f"{iris.down / iris.radius:+.1%} of it down and "
+            f"{iris.across / iris.radius:+.1%} across."
         )
     elif len(points):
         raise DeviceError("The iris cuts the light on one side only; centre it on the beam.")

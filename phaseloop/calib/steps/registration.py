@@ -50,11 +50,12 @@ def measure_registration(bench: Bench) -> Finding:
             )
         matches.append(match)
 
+    match = matches[-1]
     figure, (left, right) = plots.panels(2)
     plots.picture(left, lit, f"The dots found at plane {plane}; the top left is marked")
     step = plots.shrinkage(lit)
-    left.scatter(*match.seen.T / step, 40, facecolors="none", edgecolors="lime", linewidths=0.5)
-    left.scatter(*match.seen[match.slm.sum(1).argmin()] / step, 120, "red", "x")
+    left.plot(*match.seen.T / step, "o", color="lime", fillstyle="none", markeredgewidth=0.5)
+    left.plot(*match.seen[match.slm.sum(1).argmin()] / step, "rx", markersize=12)
     right.bar(range(len(matches)), [one.error for one in matches])
     right.set(xlabel="plane", ylabel="RMS miss of a dot left out, SLM pixels")
     caption = (

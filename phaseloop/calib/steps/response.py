@@ -21,6 +21,7 @@ from phaseloop.rig import Rig
 
 _LEVELS = np.linspace(0, 255, 33).round().astype(int)
 _REFERENCES = -1.0, 0.0, 1.0  # radians from mid-grey; they open the ellipse even at the SLM itself
+_PIXELS = 200_000  # of each photo are plenty
 _FLAT = 0.05  # RMS change of the photographs, over their mean
 _NARROWEST = math.pi
 _CLEARLY = 1.15  # times sharper
@@ -37,19 +38,13 @@ def measure_response(bench: Bench) -> Finding:
     reference = (
         (Encoder(bench.rig).responses[0] - math.pi - bands[..., None]).abs().argmin(-1).byte()
     )
-    photos = []
+    photos, stride = [], bench.shutter.latest.size // _PIXELS | 1
     for level in _LEVELS.tolist():
         levels = torch.where(columns // width % 2 == 1, level, reference)
-        photos.append(bench.photographer.capture(levels).ravel()[:: _stride(bench)])
+        photos.append(bench.photographer.capture(levels).ravel()[::stride])
     rise = np.interp(np.arange(256), _LEVELS, phase_steps(np.array(photos, np.float32)))
     sign = _sign(bench, rise, plane)
     return response_finding(bench.rig, centred_response(sign * rise))
-
-
-def _stride(bench: Bench) -> int:
-    """About 200,000 pixels of each photo are plenty."""
-    assert bench.shutter.latest is not None
-    return bench.shutter.latest.size // 200_000 | 1
 
 
 def phase_steps(photos: np.ndarray) -> np.ndarray:
