@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from phaseloop.solvers.pipeline import Hologram, Pipeline, Settings, solve
     from phaseloop.table import open_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Calibration", "DeviceError", "Encoder", "Feed", "Fit", "Hologram", "InputError",
     "Photographer", "Pipeline", "Playback", "Rig", "Scene", "Settings", "Slm", "fit_table",

@@ -282,7 +282,7 @@ def test_a_network_is_trained_and_solved_through(here):
 
 @pytest.mark.parametrize(
     ("build", "least"),
-    [({}, 28), ({"crosstalk": 0.2, "turns": 1.2, "iris": 1.15, "sign": -1, "shift": -0.3e-3}, 32)],
+    [({}, 26), ({"crosstalk": 0.2, "turns": 1.2, "iris": 1.15, "sign": -1, "shift": -0.3e-3}, 32)],
 )
 def test_a_differently_built_display_is_learnt_from_its_data_set_alone(tmp_path, build, least):
     rig = make_rig((64, 88), (52, 72), (0.5, 2, 3.5))

@@ -38,7 +38,8 @@ def blueprint_of(
     planes, size = tuple(range(rig.plane_count)), NetworkSize()
     if fitted := laser.model:
         iris, planes, size = fitted.iris, fitted.planes, fitted.size
-    return Blueprint(paths(rig)[0], Encoder(rig, device, calibration), iris, planes, size, backend)
+    encoder, known = Encoder(rig, device, calibration), laser.response is not None
+    return Blueprint(paths(rig)[0], encoder, iris, planes, size, backend, known)
 
 
 def load_model(

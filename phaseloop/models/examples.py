@@ -109,8 +109,8 @@ class Mismatch(nn.Module):
         return self.model.photograph(levels, example.planes), (counts / self.white).sqrt_()
 
     @torch.no_grad()
-    def psnr(self, examples: Examples, most: int = 100) -> float:
-        """The mean over photographs, with white as the peak, on up to `most` evenly taken."""
+    def psnr(self, examples: Examples, peak: float, most: int = 100) -> float:
+        """The mean over the photographs of up to `most` patterns. `peak` is in counts."""
         chosen = range(0, len(examples), math.ceil(len(examples) / most))
         total = torch.zeros(2, device=self.model.device)
         for example in read_ahead(examples, chosen[team.rank() :: team.size()]):
@@ -118,4 +118,4 @@ class Mismatch(nn.Module):
             total[0] -= 10 * errors.log10().sum()
             total[1] += len(errors)
         decibels, count = team.summed(total).tolist()
-        return round(decibels / count, 2)
+        return round(decibels / count + 10 * math.log10(peak / self.white), 2)

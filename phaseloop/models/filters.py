@@ -12,11 +12,12 @@ class Blur(nn.Module):
     def __init__(self, sigma: float, reach: int = 2) -> None:
         super().__init__()
         lags = torch.arange(-reach, reach + 1.0)
-        self.taps = nn.Parameter((-((lags / sigma) ** 2) / 2).softmax(0).repeat(2, 1))
+        self.gaussian = nn.Buffer((-((lags / sigma) ** 2) / 2).softmax(0))
+        self.changes = nn.Parameter(torch.zeros(2, len(lags)))
 
     def kernels(self) -> Tensor:
         """(2, taps): down, then across."""
-        return self.taps / self.taps.sum(1, keepdim=True)
+        return self.gaussian + 0.1 * (self.changes - self.changes.mean(1, keepdim=True))
 
     def forward(self, picture: Tensor) -> Tensor:
         down, across = self.kernels()

@@ -1,58 +1,76 @@
 """A coarse search for what gradient descent cannot find from far off: the sign and range of the
-response, the size of the iris, and where the planes are."""
+response, the crosstalk, the size of the iris, and where the planes are."""
 
 import math
 from dataclasses import replace
+from functools import cache
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from phaseloop.files.calibration import NO_IRIS
 from phaseloop.models import team
+from phaseloop.models.crosstalk import Crosstalk
 from phaseloop.models.examples import Example, Mismatch
-from phaseloop.models.model import Blueprint, Model
+from phaseloop.models.model import Blueprint, Guess, Model
+from phaseloop.models.waves import phasor
 
 _STRETCHES = 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5
-_RADII = [0.2 * 1.1**step for step in range(22)]  # to the spectrum's corners
+_CROSSTALKS = 0.1, 0.14, 0.19, 0.25, 0.33, 0.43, 0.55, 0.7
+_RADII = [0.2 * 1.12**step for step in range(19)]  # to the spectrum's corners
 
 
-def first_guess(blueprint: Blueprint, examples: list[Example]) -> tuple[Blueprint, float]:
-    """The best ideal table, and its likeness to the photographs."""
-    iris, depth_of_focus = blueprint.iris or NO_IRIS, blueprint.depth_of_focus
-    start = replace(blueprint, backend="torch")  # the fused kernels would compile for each guess
-    best, scores = start, {}
+class Rough(Model):
+    """An ideal table, but for what is guessed."""
 
-    def likeness_of(guess: Blueprint) -> float:
-        if (key := (guess.stretch, guess.shift, guess.iris)) not in scores:
-            scores[key] = likeness(guess, examples)
-        return scores[key] - 1e-4 * (guess is not best)  # what the rig says wins a tie
-
-    for fineness in 1, 2:
-        signs = (1, -1) if fineness == 1 else (math.copysign(1, best.stretch),)
-        shifts = [step * depth_of_focus / (2 * fineness) for step in range(-4, 5)]
-        for key, values in (
-            ("stretch", [sign * stretch for sign in signs for stretch in _STRETCHES]),
-            ("shift", [best.shift + shift for shift in shifts]),
-            ("iris", [iris.model_copy(update={"radius": r}) for r in _radii(best, fineness)]),
-        ):
-            best = max([best, *(replace(best, **{key: v}) for v in values)], key=likeness_of)  # type: ignore[arg-type]
-    stretch, shift, found, alike = team.leaders(
-        (best.stretch, best.shift, best.iris, likeness_of(best))
-    )
-    return replace(blueprint, stretch=stretch, shift=shift, iris=found), alike
+    def leaving(self, phase: Tensor) -> Tensor:
+        crosstalk = Crosstalk(self.blueprint.cutoff, self.blueprint.guess.crosstalk).to(self.device)
+        light = crosstalk(phase, lambda parts: torch.stack([parts.cos(), parts.sin()]))
+        return light * phasor(self.flattened(torch.zeros_like(phase)))
 
 
-def _radii(best: Blueprint, fineness: int) -> list[float]:
-    if fineness == 1:
-        return _RADII
-    return [best.iris.radius * (1 + 0.025 * step) for step in range(-3, 4)] if best.iris else []
+def first_guess(blueprint: Blueprint, examples: list[Example]) -> Blueprint:
+    """One quantity at a time. All but crosstalk go by the pictures' detail alone, as
+    squared error would favour a guess that blurs everything."""
+    iris, unit = blueprint.iris or NO_IRIS, blueprint.depth_of_focus
+
+    def built(guess: Guess) -> Blueprint:
+        found = iris.model_copy(update={"radius": iris.radius * guess.iris})
+        return replace(blueprint, guess=guess, iris=found)
+
+    @cache
+    def score(guess: Guess, detail: bool) -> float:
+        # The fused kernels would compile anew for each guess.
+        return likeness(Rough(replace(built(guess), backend="torch")), examples, detail)
+
+    best = Guess()
+
+    def improve(key: str, values: list[Any], detail: bool) -> None:
+        nonlocal best
+        if key == "stretch" and blueprint.knows_response:
+            return
+        rival = max((replace(best, **{key: v}) for v in values), key=lambda g: score(g, detail))
+        if score(rival, detail) > score(best, detail) + 1e-5:  # the rig's word wins a tie
+            best = rival
+
+    improve("stretch", [sign * stretch for sign in (1, -1) for stretch in (0.7, 1, 1.3)], True)
+    improve("shift", [step * unit / 2 for step in range(-4, 5)], True)
+    improve("iris", [radius / iris.radius for radius in _RADII], True)
+    for _ in range(2):
+        improve("crosstalk", list(_CROSSTALKS), False)
+        improve("stretch", [math.copysign(size, best.stretch) for size in _STRETCHES], True)
+    improve("shift", [best.shift + step * unit / 4 for step in range(-3, 4)], True)
+    improve("iris", [best.iris * (1 + 0.025 * step) for step in range(-3, 4)], True)
+    return built(team.leaders(best))
 
 
 @torch.no_grad()
-def likeness(blueprint: Blueprint, examples: list[Example]) -> float:
-    """The mean correlation of an ideal table's amplitudes with the photographed."""
-    mismatch = Mismatch(Model(blueprint).to(blueprint.encoder.device), 1.0)
-    correlations = []
+def likeness(model: Model, examples: list[Example], detail: bool = True) -> float:
+    """The mean cosine between its amplitudes and the photographed; with `detail`, less their
+    means, which makes it their correlation."""
+    mismatch, cosines = Mismatch(model.to(model.device), 1.0), []
     for example in examples:
-        a, b = (one.flatten(1) - one.mean((1, 2))[:, None] for one in mismatch.pair(example))
-        correlations.append(torch.cosine_similarity(a, b).mean())
-    return float(torch.stack(correlations).mean())
+        a, b = (v.flatten(1) - detail * v.mean((1, 2))[:, None] for v in mismatch.pair(example))
+        cosines.append(torch.cosine_similarity(a, b).mean())
+    return float(torch.stack(cosines).mean())

@@ -11,7 +11,7 @@ from phaseloop.files.calibration import NetworkSize
 from phaseloop.files.captures import Captures
 from phaseloop.models.catalogue import model_class
 from phaseloop.models.examples import Example, Examples, Mismatch, Reader
-from phaseloop.models.first_guess import first_guess, likeness
+from phaseloop.models.first_guess import Rough, first_guess, likeness
 from phaseloop.models.model import Blueprint, Model
 from phaseloop.models.physical import Physical
 from phaseloop.models.training import History, Plan, Progress, train
@@ -94,19 +94,17 @@ def fit_model(
 
     few = Examples(reader, captures.splits["train"], planes, 2)
     sample = [few[index] for index in torch.linspace(0, len(few) - 1, _SAMPLE).long().tolist()]
-    guess, alike = (
-        first_guess(blueprint, sample)
-        if kind is Physical
-        else (blueprint, likeness(blueprint, sample))
-    )
-    if not alike > _LEAST_LIKENESS:
+    start = Model(blueprint)
+    if kind is Physical:
+        start = Rough(first_guess(blueprint, sample))
+    if not (alike := likeness(start, sample)) > _LEAST_LIKENESS:
         raise InputError(
             f"The photographs do not look like their patterns (correlation {alike:.2f}). Check "
             "that they are registered to the SLM, and the rig's planes, flips and sign."
         )
     ideal = _exposed(Model(blueprint), sample)
     torch.manual_seed(fit.seed)
-    mismatch = Mismatch(kind(guess), _exposed(Model(guess), sample).white).to(ideal.model.device)
+    mismatch = Mismatch(kind(start.blueprint), _exposed(start, sample).white).to(ideal.model.device)
     model = mismatch.model
     if fit.mixed_precision is not None:
         model.mixed_precision = fit.mixed_precision
@@ -119,8 +117,11 @@ def fit_model(
     history = train(mismatch, groups, training, sets["val"], plan, checkpoint, progress)
 
     model.requires_grad_(False)
-    scores = {name: mismatch.psnr(examples) for name, examples in sets.items() if examples}
-    return Outcome(mismatch, history, {"ideal": ideal.psnr(sets["val"]), **scores}, sets["val"][0])
+    peak = ideal.white  # the same for every model
+    scores = {name: mismatch.psnr(examples, peak) for name, examples in sets.items() if examples}
+    return Outcome(
+        mismatch, history, {"ideal": ideal.psnr(sets["val"], peak), **scores}, sets["val"][0]
+    )
 
 
 @torch.no_grad()

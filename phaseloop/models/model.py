@@ -21,6 +21,16 @@ Planes = Sequence[int]
 
 
 @dataclass(frozen=True)
+class Guess:
+    """Where a fit starts. Lengths are in pixels."""
+
+    stretch: float = 1.0  # a factor on the encoder's response
+    shift: float = 0.0  # of every plane
+    iris: float = 1.0  # a factor that the blueprint's radius already has in it
+    crosstalk: float = 0.1  # its sigma, for a model that has it
+
+
+@dataclass(frozen=True)
 class Blueprint:
     """All that a model is built from. Its weights come on top."""
 
@@ -30,9 +40,8 @@ class Blueprint:
     trained: tuple[int, ...]  # the planes that it is fitted to
     size: NetworkSize
     backend: Backend = "auto"
-    # Where a fit starts: a factor on the encoder's response, and an offset of every plane.
-    stretch: float = 1.0
-    shift: float = 0.0
+    knows_response: bool = False  # it was measured, and is not just the rig's word
+    guess: Guess = Guess()
 
     def hop(self, cutoff: float) -> Hop:
         return solver_hop(replace(self.path, cutoff=min(cutoff, 1 / self.path.wavelength)))
@@ -71,9 +80,9 @@ class Model(nn.Module):
         # A camera's lens passes more light at some focus settings. That is not the display's doing.
         self.plane_gains = PerPlane(blueprint.path.distances, blueprint.trained, 1.0)
         about_mid_grey = blueprint.encoder.responses[0] - math.pi
-        self.first_response = nn.Buffer(math.pi + blueprint.stretch * about_mid_grey)
+        self.first_response = nn.Buffer(math.pi + blueprint.guess.stretch * about_mid_grey)
         curvature = blueprint.encoder.curvature()
-        sign = math.copysign(1, blueprint.stretch)
+        sign = math.copysign(1, blueprint.guess.stretch)
         self.curvature = None if curvature is None else sign * curvature[0]
         self._ideal: dict[tuple[int, ...], Propagation] = {}
 
@@ -110,7 +119,8 @@ class Model(nn.Module):
         if (key := tuple(planes)) not in self._ideal:
             hop = self.blueprint.hop(self.blueprint.cutoff)
             hop = replace(
-                hop, distances=tuple(hop.distances[plane] + self.blueprint.shift for plane in key)
+                hop,
+                distances=tuple(hop.distances[plane] + self.blueprint.guess.shift for plane in key),
             )
             if len(self._ideal) * len(key) >= len(self.blueprint.path.distances):
                 self._ideal.clear()  # holds each plane's transfer function about once

@@ -33,9 +33,9 @@ class Physical(Model):
 
         levels = polynomials(blueprint.encoder.responses[0].cpu() / math.pi - 1, _RESPONSE_TERMS)
         levels[::2] -= 1  # the middle of the range stays at pi
-        self.bend = SmoothMap(torch.ones(1, 1), levels, [0.5], 1)
+        self.bend = SmoothMap(torch.ones(1, 1), levels, [0.8], 1)
         self.reflectance = nn.Parameter(torch.zeros(4))
-        self.crosstalk = Crosstalk(blueprint.cutoff, 0.25)
+        self.crosstalk = Crosstalk(blueprint.cutoff, blueprint.guess.crosstalk)
 
         # About a term for every 4 pixels, up to 48 along the longer side.
         density = min(1 / 4, 48 / max(path.shape))
@@ -51,7 +51,7 @@ class Physical(Model):
         )  # log amplitude, phase
         unit = 0.15 * blueprint.depth_of_focus
         self.offsets = PerPlane(path.distances, blueprint.trained, unit)
-        nn.init.constant_(self.offsets.values, blueprint.shift / unit)
+        nn.init.constant_(self.offsets.values, blueprint.guess.shift / unit)
 
         self.camera_blur = Blur(0.4)
         down, across = (cosines(n, 6) for n in path.region)
