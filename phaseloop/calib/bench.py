@@ -10,12 +10,13 @@ from torch import Tensor
 
 from phaseloop.files.calibration import Calibration
 from phaseloop.optics.encoding import Encoder
+from phaseloop.optics.reconstruct import paths
 from phaseloop.optics.targets import Target
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.photographer import Photographer
 from phaseloop.solvers.fast import FastSolver
 
-_ITERATIONS = 4  # for a test picture
+_ITERATIONS, _ITERATIONS_WITH_NO_IRIS = 4, 48  # for a test picture
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,15 @@ class Bench:
         self.shutter = self.photographer.shutter
         self.encoder = Encoder(self.rig, device, self.plain)
 
+    @property
+    def aperture(self) -> float:
+        """How fine a test picture may be, over the Nyquist frequency. Far away, the SLM's own size
+        is the limit."""
+        path = paths(self.rig)[0]
+        return min(
+            2 * path.cutoff, 1, 0.7 * min(path.shape) / (path.wavelength * path.farthest + 1)
+        )
+
     def aim(self, plane: int, coded: bool = False) -> None:
         """By default with no frame code, whose cells would change from photo to photo."""
         self.photographer.aim(self.colour, plane, coded=coded)
@@ -53,7 +63,7 @@ class Bench:
         """The phase that shows a picture of the region's size, if the optics are ideal."""
         picture = torch.tensor(amplitude[None], dtype=torch.float32)
         self._solver.begin(Target(picture, torch.full(self.rig.region, plane, dtype=torch.uint8)))
-        self._solver.iterate(_ITERATIONS)
+        self._solver.iterate(_ITERATIONS if self.rig.apertures[0] else _ITERATIONS_WITH_NO_IRIS)
         return self._solver.phase[0].clone()
 
     @cached_property

@@ -23,18 +23,18 @@ def draw_dots(region: Size, centres: np.ndarray, sigma: float) -> np.ndarray:
     return np.asarray(0.9 * (down.T @ across).clip(0, 1))
 
 
-def star_field(region: Size, aperture: float | None) -> np.ndarray:
+def star_field(region: Size, aperture: float) -> np.ndarray:
     """Dots as fine as the iris allows. They are scattered, as a grid would refocus by itself."""
-    sigma = 0.9 / min(aperture or 1, 1)
+    sigma = 0.9 / aperture
     centres = dot_grid(region, 11 * sigma, 6 * sigma)
     scatter = np.random.default_rng(0).uniform(-3 * sigma, 3 * sigma, centres.shape)
     return draw_dots(region, centres + scatter, sigma)
 
 
-def fine_texture(region: Size, aperture: float | None) -> np.ndarray:
+def fine_texture(region: Size, aperture: float) -> np.ndarray:
     """Noise on grey, in the outer half of the frequencies that the iris passes."""
     fy, fx = np.fft.fftfreq(region[0])[:, None], np.fft.rfftfreq(region[1])
-    radius = 2 * np.hypot(fy, fx) / min(aperture or 1, 0.8)
+    radius = 2 * np.hypot(fy, fx) / min(aperture, 0.8)
     spectrum = np.fft.rfft2(np.random.default_rng(0).normal(size=region))
     noise = np.fft.irfft2(spectrum * ((radius > 0.4) & (radius < 0.8)), region)
     return np.asarray((0.6 + 0.15 * noise / noise.std()).clip(0, 1))

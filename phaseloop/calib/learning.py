@@ -45,12 +45,10 @@ def learn(
                 f"{calibration.folder} has a {colour} model from other data or settings; choose "
                 "another -o, or replace it with `phaseloop calibrate fit --overwrite`."
             )
-        reader = Reader(
-            calibration.rig.only(colour), _register(captures, calibration, colour, device)
-        )
-        work.append((colour, captures, reader, run))
+        work.append((colour, captures, _register(captures, calibration, colour, device), run))
 
-    for colour, captures, reader, run in work:
+    for colour, captures, register, run in work:
+        reader = Reader(calibration.rig.only(colour), register)
         plain = calibration.supposing(model=None)
         name = f"{colour}-checkpoint-{_digest(run, device.type, plain.laser(colour))}.safetensors"
         outcome = fit_model(
@@ -59,13 +57,8 @@ def learn(
             _progress(observer, f"{colour} {fit.model}", calibration),
         )  # fmt: skip
         if not team.rank():
-            record(
-                calibration,
-                colour,
-                "model",
-                _finding(calibration, colour, fit, run, outcome),
-                observer,
-            )
+            finding = _finding(calibration, colour, fit, run, outcome)
+            record(calibration, colour, "model", finding, observer)
             (calibration.folder / name).unlink()
 
 

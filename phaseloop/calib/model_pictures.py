@@ -56,7 +56,7 @@ def _draw_physical(model: Physical, axes: list[Axes]) -> None:
     axes[6].legend()
     millimetres = _array(model.offsets()) * model.blueprint.encoder.rig.pitch * 1e3
     axes[7].bar(range(len(millimetres)), millimetres)
-    axes[7].set(xlabel="plane", ylabel="offset, mm")
+    axes[7].set(xticks=range(len(millimetres)), xlabel="plane", ylabel="offset, mm")
 
 
 def _array(values: Tensor) -> np.ndarray:

@@ -44,7 +44,7 @@ def calibrate_all(
                 f"{out.path} has a {other.pop()} model. To replace it, run `phaseloop calibrate "
                 "capture` and then `phaseloop calibrate fit --overwrite`; or choose another -o."
             )
-    with _watching(out.path, device, hands_free(rig)) as observer:
+    with _watching(out.path, device, hands_free(rig), overwrite) as observer:
         with open_table(rig, monitor) as table:
             if overwrite and colour:  # only now that the devices are known to be there
                 calibration.forget(colour)
@@ -138,12 +138,15 @@ class _Terminal(Observer):
 
 
 @contextmanager
-def _watching(folder: Path, device: str | None, moving: bool = True) -> Iterator[Observer]:
+def _watching(
+    folder: Path, device: str | None, moving: bool = True, anew: bool = False
+) -> Iterator[Observer]:
     gpu_notes(device)
     try:
         with progress_bar(moving) as bar:
             yield _Terminal(bar)
     except KeyboardInterrupt:
-        print(f"To resume, run it again with -o {folder}", file=sys.stderr)
+        without = " and without --overwrite" * anew
+        print(f"To resume, run it again with -o {folder}{without}", file=sys.stderr)
         raise
     print(f"Calibration: {folder}. Report: {folder / 'report.html'}")

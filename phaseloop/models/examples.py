@@ -106,7 +106,7 @@ class Mismatch(nn.Module):
     def pair(self, example: Example) -> tuple[Tensor, Tensor]:
         """The predicted amplitudes, and the photographed."""
         levels, counts = (t.to(self.model.device) for t in (example.levels, example.counts))
-        return self.model.photograph(levels, example.planes), (counts / self.white).sqrt_()
+        return self.model.photograph(levels, example.planes), (counts.float() / self.white).sqrt_()
 
     @torch.no_grad()
     def psnr(self, examples: Examples, peak: float, most: int = 100) -> float:

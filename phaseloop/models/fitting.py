@@ -17,7 +17,7 @@ from phaseloop.models.physical import Physical
 from phaseloop.models.training import History, Plan, Progress, train
 
 _SAMPLE = 6  # examples, for the first guess
-_LEAST_LIKENESS = 0.25  # unrelated pictures have 0, and a table that is merely uncalibrated 0.6 up
+_LEAST_LIKENESS = 0.25  # unrelated pictures have 0, and our worst simulated display 0.5
 _CPU_SIZE = NetworkSize(width=8, levels=6, target_width=4, target_levels=4)
 _LIMITS = {
     "epochs": 100_000, "learning_rate": 1, "patience": 100_000, "planes_a_step": 32,

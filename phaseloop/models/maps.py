@@ -29,7 +29,9 @@ class SmoothMap(nn.Module):
         super().__init__()
         order = torch.hypot(torch.arange(len(down))[:, None] * 1.0, torch.arange(len(across)) * 1.0)
         scale = torch.tensor(sizes)[:, None, None] * order.clamp(min=1) ** -decay
-        self.down, self.across, self.scale = nn.Buffer(down.T), nn.Buffer(across), nn.Buffer(scale)
+        # The bases are not stored, so that the weights outlive a change of the FFT's grid.
+        self.down, self.across = (nn.Buffer(basis, persistent=False) for basis in (down.T, across))
+        self.scale = nn.Buffer(scale)
         self.weights = nn.Parameter(torch.zeros_like(scale))
 
     def forward(self) -> Tensor:

@@ -118,10 +118,8 @@ class Model(nn.Module):
     def travel(self, field: Tensor, planes: Planes) -> Tensor:
         if (key := tuple(planes)) not in self._ideal:
             hop = self.blueprint.hop(self.blueprint.cutoff)
-            hop = replace(
-                hop,
-                distances=tuple(hop.distances[plane] + self.blueprint.guess.shift for plane in key),
-            )
+            shift = self.blueprint.guess.shift
+            hop = replace(hop, distances=tuple(hop.distances[plane] + shift for plane in key))
             if len(self._ideal) * len(key) >= len(self.blueprint.path.distances):
                 self._ideal.clear()  # holds each plane's transfer function about once
             self._ideal[key] = propagation(

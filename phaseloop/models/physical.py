@@ -23,9 +23,10 @@ _PUPIL_TERMS = 9
 
 
 class Physical(Model):
+    """Adam moves each weight by about the learning rate, so each has a factor that suits it."""
+
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
-        # Adam moves each weight by about the learning rate, so each has a factor that suits it.
         path, iris = blueprint.path, blueprint.iris or NO_IRIS
         reach = (iris.radius * _IRIS_ROOM + math.hypot(iris.down, iris.across)) / 2
         self.waves = Waves(blueprint.hop(reach), self.device, blueprint.backend)
@@ -33,7 +34,8 @@ class Physical(Model):
 
         levels = polynomials(blueprint.encoder.responses[0].cpu() / math.pi - 1, _RESPONSE_TERMS)
         levels[::2] -= 1  # the middle of the range stays at pi
-        self.bend = SmoothMap(torch.ones(1, 1), levels, [0.8], 1)
+        self.bends = nn.Buffer(levels / torch.arange(_RESPONSE_TERMS).clamp(min=1)[:, None] ** 2)
+        self.bend = nn.Parameter(torch.zeros(_RESPONSE_TERMS))
         self.reflectance = nn.Parameter(torch.zeros(4))
         self.crosstalk = Crosstalk(blueprint.cutoff, blueprint.guess.crosstalk)
 
@@ -62,7 +64,7 @@ class Physical(Model):
         return Recipe(0.04, 1200, 3)
 
     def response(self) -> Tensor:
-        return super().response() + self.bend()[0, 0]
+        return super().response() + self.bend @ self.bends
 
     def leaving(self, phase: Tensor) -> Tensor:
         modulated = self.crosstalk(phase, self._reflected)

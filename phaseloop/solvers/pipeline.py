@@ -78,9 +78,7 @@ class Pipeline:
         self._predictor = known = Predictor(rig, self.calibration, device, settings.backend)
         self.encoder, self._balance = known.encoder, None
         if self.calibration:
-            self._balance = torch.tensor(self.calibration.white_balance(), device=device)[
-                :, None, None
-            ]
+            self._balance = torch.tensor(self.calibration.white_balance(), device=device)
         if (settings.solver == "citl") != bool(capture):
             raise InputError("A capture function goes with the solver citl, and with no other.")
         self.solver: FastSolver | ModelSolver
@@ -105,7 +103,7 @@ class Pipeline:
     def begin(self, target: Target) -> None:
         """Starts the solver, with the brighter lasers dimmed to the weakest."""
         if self._balance is not None:
-            target = replace(target, amplitude=target.amplitude * self._balance)
+            target = replace(target, amplitude=target.amplitude * self._balance[:, None, None])
         self.solver.begin(target)
 
     def assess(self, levels: Tensor, target: Target) -> Hologram:
@@ -138,16 +136,15 @@ class Pipeline:
         fits = [self.calibration.laser(colour).model for colour in self.rig.colours]
         return {
             "calibration": str(self.calibration.folder),
-            "models": [fitted.name if fitted else "asm" for fitted in fits],
+            "models": [fitted and fitted.name for fitted in fits],
             "scores_are": self.evidence,
         }
 
     def notes(self, scene: Scene) -> list[str]:
         """What limits the picture, in the rig or in the scene's depth."""
         notes = self.targets.depth_notes(scene)
-        if self.calibration and (
-            bare := [c for c in self.rig.colours if not self.calibration.laser(c).model]
-        ):
+        models = zip(self.rig.colours, self.provenance().get("models", []), strict=False)
+        if self.calibration and (bare := [colour for colour, name in models if name is None]):
             notes.append(
                 f"{self.calibration.folder} has no model for {', '.join(bare)}, so the optics are "
                 "taken as ideal there. Run `phaseloop calibrate` on it to finish."

@@ -20,8 +20,8 @@ _FINEST = 2
 def measure_focus(bench: Bench) -> Finding:
     rig, lens = bench.rig, bench.table.lens
     assert rig.lens and isinstance(lens, MotorLens)
-    stated, stars = rig.lens.plane_steps, star_field(rig.region, rig.apertures[0])
-    texture = fine_texture(rig.region, rig.apertures[0])
+    stated, stars = rig.lens.plane_steps, star_field(rig.region, bench.aperture)
+    texture = fine_texture(rig.region, bench.aperture)
     gap = np.ptp(stated) / max(len(stated) - 1, 1) or _LONE_GAP
 
     def measure(position: float) -> float:
@@ -33,7 +33,10 @@ def measure_focus(bench: Bench) -> Finding:
     for plane in np.argsort(stated, kind="stable").tolist():
         bench.aim(plane)
         bench.see(bench.hologram(stars, plane))
-        rough = sharpest(measure, stated[plane] + error, max(gap / 2, _FINEST), _FINEST, 0)
+        for step in gap / 2, 2 * gap:  # the depth of focus may span several planes
+            rough = sharpest(measure, stated[plane] + error, max(step, _FINEST), _FINEST, 0)
+            if rough and rough.is_clear:
+                break
         fine = None
         if rough and rough.is_clear:
             bench.photographer.focus(plane)  # where its markers were learnt

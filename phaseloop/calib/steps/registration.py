@@ -21,7 +21,7 @@ _WORST = 0.5  # pixels of the SLM, RMS
 
 def measure_registration(bench: Bench) -> Finding:
     rig = bench.rig
-    sigma = max(1.1 / min(rig.apertures[0] or 1, 1), min(rig.region) / (10 * _ROWS))
+    sigma = max(1.1 / bench.aperture, min(rig.region) / (10 * _ROWS))
     pitch = max(7 * sigma, min(rig.region) / _ROWS)
     centres = dot_grid(rig.region, pitch, 3 * sigma)
     corner = [part.start for part in centred(rig.region, rig.shape)][::-1]
@@ -42,6 +42,8 @@ def measure_registration(bench: Bench) -> Finding:
             raise DeviceError(
                 f"At plane {plane}, the camera shows {len(match.slm) if match else 'few'} of "
                 f"{len(centres)} dots. It must see the whole region, in focus."
+                + " An iris would make them clearer."
+                * (not rig.apertures[0])
             )
         if match.error > _WORST:
             raise DeviceError(

@@ -89,7 +89,7 @@ def _sign(bench: Bench, rise: np.ndarray, plane: int) -> int:
     if path.farthest < path.depth_of_focus / 2:  # too near to tell
         stated = Encoder(rig).responses[0]
         return 1 if stated[-1] > stated[0] else -1
-    stars, scores = bench.hologram(star_field(rig.region, rig.apertures[0]), plane), {}
+    stars, scores = bench.hologram(star_field(rig.region, bench.aperture), plane), {}
     for sign in 1, -1:
         trial = bench.plain.supposing(response=centred_response(sign * rise).tolist())
         scores[sign] = sharpness(bench.see(stars, Encoder(rig, bench.device, trial)))
