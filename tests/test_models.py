@@ -11,6 +11,7 @@ from phaseloop.files.calibration import NetworkSize
 from phaseloop.models.catalogue import MODELS, blueprint_of
 from phaseloop.models.filters import filter_along
 from phaseloop.models.maps import PerPlane
+from phaseloop.models.model import Guess
 from phaseloop.models.training import Plan, read_ahead, train
 from phaseloop.models.unet import UNet
 from tests.support.samples import CPU, make_rig
@@ -67,6 +68,13 @@ def test_a_models_gradient_is_its_finite_difference(name):
     with torch.no_grad():
         change = (value(phase + step) - value(phase - step)) / 2
     assert float(change) == pytest.approx(float((gradient * step).sum()), rel=0.01)
+
+
+def test_a_large_panel_is_worked_in_pieces_with_the_same_result(monkeypatch):
+    model, phase = build("physical", guess=Guess(crosstalk=0.6)), 6 * torch.rand(RIG.shape)
+    whole = model(phase, [0, 2])
+    monkeypatch.setattr("phaseloop.models.pieces.PIECE_PIXELS", 100)
+    torch.testing.assert_close(model(phase, [0, 2]), whole, atol=1e-5, rtol=0)
 
 
 def test_networks_run_in_mixed_precision():

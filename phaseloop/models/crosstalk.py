@@ -10,6 +10,7 @@ from phaseloop.models.filters import filter_along
 
 _PARTS = -1 / 3, 0, 1 / 3  # of a pixel, each way
 _DELAY_REACH = 3
+REACH = 2 + _DELAY_REACH  # pixels, of the blur and the delay together
 
 
 class Crosstalk(nn.Module):

@@ -6,15 +6,17 @@ transforms that the ideal solver runs.
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from phaseloop.files.calibration import NO_IRIS
-from phaseloop.models.crosstalk import Crosstalk
+from phaseloop.models.crosstalk import REACH, Crosstalk
 from phaseloop.models.filters import Blur
 from phaseloop.models.maps import PerPlane, SmoothMap, cosines, polynomials
 from phaseloop.models.model import Blueprint, Model, Planes, Recipe
+from phaseloop.models.pieces import by_plane, by_strip
 from phaseloop.models.waves import Waves, phasor, power, root
 
 _IRIS_ROOM = 1.12  # the fit may widen the iris by this much
@@ -67,7 +69,7 @@ class Physical(Model):
         return super().response() + self.bend @ self.bends
 
     def leaving(self, phase: Tensor) -> Tensor:
-        modulated = self.crosstalk(phase, self._reflected)
+        modulated = by_strip(partial(self.crosstalk, reflect=self._reflected), phase, REACH)
         return (modulated + self.undiffracted()) * self.illumination()
 
     def travel(self, field: Tensor, planes: Planes) -> Tensor:
@@ -75,11 +77,12 @@ class Physical(Model):
         transfers = self._once(
             "transfers", lambda: self.waves.transfers(planes, self.offsets()[planes]), planes
         )
-        return self.waves.fields(spectrum * transfers)
+        return by_plane(lambda some: self.waves.fields(spectrum * some), transfers)
 
     def seen(self, fields: Tensor) -> Tensor:
         gain = self._once("vignette", lambda: self.vignette().exp())
-        return root(self.camera_blur(power(fields)) * gain + 0.005 * self.veil)
+        veil = 0.005 * self.veil
+        return by_plane(lambda some: root(self.camera_blur(power(some)) * gain + veil), fields)
 
     def illumination(self) -> Tensor:
         """The source field, with the panel's curvature."""
