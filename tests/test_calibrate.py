@@ -1,5 +1,6 @@
 """`calibrate` as a user runs it, and what uses its result."""
 
+import io
 import json
 import math
 import os
@@ -115,6 +116,17 @@ def test_holograms_are_10_db_better_on_the_table_and_the_report_knows(here):
     assert report(here / "model")["psnr_db"][0] == pytest.approx(captured["model"], abs=2)
     assert report(here / "citl")["psnr_db"][0] == pytest.approx(captured["citl"], abs=0.5)
     assert report(here / "citl")["scores_are"] == "photographed (simulated table)"
+
+
+def test_the_camera_in_the_loop_has_a_hand_switched_laser_turned_off(here, monkeypatch, capsys):
+    devices = {
+        name: keys for name, keys in OPTIONS["devices"].items() if name in ("camera", "simulation")
+    }
+    write_rig(here / "hands.toml", **OPTIONS | {"devices": devices})
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 99))
+    options = "--calibration", "cal", "--solver", "citl", "--iterations", 1, "-o", "out"
+    assert solve(*options, rig="hands.toml") == 0
+    assert capsys.readouterr().err.rstrip().endswith("Switch off all lasers, then press Enter.")
 
 
 def test_the_folder_is_data_with_a_picture_of_every_step(home):

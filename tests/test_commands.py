@@ -116,7 +116,7 @@ def test_overwriting_needs_asking_and_removes_only_the_commands_own_files():
         ("solve none.png", "none.png"),
         ("solve rig.toml", "rig.toml"),
         ("solve picture.png --depth depth.png", "--depth-unit"),
-        ("solve picture.png --solver admm", "fast or dpac"),
+        ("solve picture.png --solver admm", "fast, dpac, citl"),
         ("solve picture.png --iterations -1", "--iterations"),
         ("solve picture.png --plane 3", "0 to 2"),
         ("reconstruct picture.png", "80x60 but the SLM is 96x72"),

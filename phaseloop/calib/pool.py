@@ -23,7 +23,7 @@ from phaseloop.solvers.fast import FastSolver
 
 _KINDS = "from double phase", "from noise", "from double phase", "from noise", "double phase"
 _COARSE_SHARE = 0.3
-_MOST_ITERATIONS = 48  # of `fast`, which passes Adam's 1,000 well before that
+_MOST_ITERATIONS = 48  # of `fast`, in place of the paper's 3,000 of Adam
 
 
 class Pool:

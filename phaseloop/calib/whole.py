@@ -40,10 +40,8 @@ def measure_table(
     """Runs the steps that the folder lacks, and captures a training set. Returns that data set."""
     check_pattern_count(patterns)
     files = training_pictures(Path(pictures) if pictures else None)
-    calibration, colours = (
-        Calibration(folder, table.rig, extend=True),
-        table.rig.only(colour).colours,
-    )
+    calibration = Calibration(folder, table.rig, extend=True)
+    colours = table.rig.only(colour).colours
     processor, observer = choose_device(device), observer or Observer()
     measure(table, calibration, colours, processor, observer)
     capture_training_set(table, calibration, colours, patterns, files, processor, observer)

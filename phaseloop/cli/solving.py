@@ -70,9 +70,10 @@ def solve_clip(
             bar.advance(task)
         if len(journal.done) < len(names):
             raise InputError(f"{clip.source} has only {len(journal.done)} of {len(names)} frames.")
-        pictures = write_hologram_views(folder, hologram, pipeline) | {
-            names[-1]: "The phase pattern"
-        }
+        if citl:
+            table.lasers.hold(None)
+        pictures = write_hologram_views(folder, hologram, pipeline)
+        pictures[names[-1]] = "The phase pattern"
 
     plane = hologram.target.plane
     shares = plane.flatten().bincount(minlength=rig.plane_count) / plane.numel()

@@ -3,7 +3,7 @@ response, the crosstalk, the size of the iris, and where the planes are."""
 
 import math
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -11,9 +11,10 @@ from torch import Tensor
 
 from phaseloop.files.calibration import NO_IRIS
 from phaseloop.models import team
-from phaseloop.models.crosstalk import Crosstalk
+from phaseloop.models.crosstalk import REACH, Crosstalk
 from phaseloop.models.examples import Example, Mismatch
 from phaseloop.models.model import Blueprint, Guess, Model
+from phaseloop.models.pieces import by_strip
 from phaseloop.models.waves import phasor
 
 _STRETCHES = 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5
@@ -26,7 +27,8 @@ class Rough(Model):
 
     def leaving(self, phase: Tensor) -> Tensor:
         crosstalk = Crosstalk(self.blueprint.cutoff, self.blueprint.guess.crosstalk).to(self.device)
-        light = crosstalk(phase, lambda parts: torch.stack([parts.cos(), parts.sin()]))
+        blurred = partial(crosstalk, reflect=lambda parts: torch.stack([parts.cos(), parts.sin()]))
+        light = by_strip(blurred, phase, REACH)
         return light * phasor(self.flattened(torch.zeros_like(phase)))
 
 
