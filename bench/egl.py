@@ -12,10 +12,12 @@ from OpenGL.EGL.EXT.platform_device import EGL_PLATFORM_DEVICE_EXT
 
 from phaseloop.drivers.display import Headless
 from phaseloop.drivers.texture import Texture
+from phaseloop.kernels.backend import load_triton_first
 
 
 class TextureDisplay(Headless):
     def __init__(self, shape):
+        load_triton_first()
         devices, count = (EGL.EGLDeviceEXT * 1)(), EGL.EGLint()
         eglQueryDevicesEXT(1, devices, ctypes.pointer(count))
         display = eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, devices[0], None)

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import subprocess
 import sys
 from importlib.util import find_spec
 
@@ -153,3 +154,12 @@ def test_play_shows_the_solved_pattern_while_the_preview_refocuses(two_monitors,
     screen.run("xdotool", "key", "Escape")
     ends(process, 0)
     assert report(tmp_path / "out")["ending"] == "stopped"
+
+
+def test_a_model_can_be_trained_after_a_window_was_open(one_monitor):
+    """In a new process, since the order in which libraries load is the point."""
+    program = (
+        "import torch; from phaseloop.drivers.viewer import Viewer;"
+        "Viewer((60, 80), print, None).close(); torch.optim.Adam([torch.zeros(1)])"
+    )
+    assert subprocess.run([sys.executable, "-c", program], env=one_monitor.env).returncode == 0

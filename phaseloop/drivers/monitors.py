@@ -10,6 +10,7 @@ import glfw
 import numpy as np
 
 from phaseloop.errors import DeviceError, InputError
+from phaseloop.kernels.backend import load_triton_first
 
 _users = 0
 
@@ -20,6 +21,7 @@ def window_system() -> Iterator[None]:
     global _users
     glfw.ERROR_REPORTING = "raise"
     if not _users:
+        load_triton_first()
         try:
             glfw.init()
         except glfw.GLFWError as error:

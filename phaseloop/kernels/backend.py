@@ -36,6 +36,12 @@ def _importable(module: str) -> bool:
     return True
 
 
+def load_triton_first() -> None:
+    """Call it before OpenGL starts. Triton crashes if it is imported after Mesa's own LLVM, and
+    PyTorch's optimisers import it, even on a CPU."""
+    _importable("triton")
+
+
 def runs_triton(device: torch.device) -> bool:
     return device.type == "cuda" and _importable("triton")
 
