@@ -98,7 +98,7 @@ def capture(
         for (plane, colour), group in groupby(shots, lambda shot: (shot[0], shot[1].colour)):
             photographer.aim(colour, plane)
             for pattern, levels, frame in _read_ahead(
-                [p for _, p in group], table.rig.only(colour), reader
+                [p for _, p in group], photographer.encoder, reader
             ):
                 raws = photographer.photograph(frame)
                 unwritten.append(
@@ -114,12 +114,10 @@ def capture(
 
 
 def _read_ahead(
-    patterns: list[Pattern], rig: Rig, reader: ThreadPoolExecutor
+    patterns: list[Pattern], encoder: Encoder, reader: ThreadPoolExecutor
 ) -> Iterator[tuple[Pattern, Tensor, Tensor]]:
-    encoder = Encoder(rig)
-
     def read(pattern: Pattern) -> tuple[Pattern, Tensor, Tensor]:
-        levels, frame = load_pattern(pattern.file, rig), encoder.empty_frame()
+        levels, frame = load_pattern(pattern.file, encoder.rig), encoder.empty_frame()
         encoder.pack_frame(levels, frame)
         return pattern, levels, frame
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from phaseloop.kernels.double_phase import checkerboard, mean_and_size
+from phaseloop.kernels.fields import phasor
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.layers import LAYER_UNIT
 from phaseloop.kernels.schedule import Schedule
@@ -114,7 +115,7 @@ class PlainDescent:
 
     def iterate(self, schedule: Schedule) -> None:
         optics = self._optics
-        field = torch.complex(self._phase.cos(), self._phase.sin())
+        field = phasor(self._phase)
         spectrum = optics.to_spectrum(field, optics.slm_rows)
         total = spectrum * self._rim
         schedule.loss[0] += torch.vdot(spectrum.flatten(), total.flatten()).real

@@ -9,6 +9,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from phaseloop.kernels.fields import phasor
 from phaseloop.kernels.hop import RIM_WEIGHT, Hop
 
 TAPER = 8  # pixels over which a shortened kernel fades out
@@ -99,8 +100,7 @@ class Transfer:
 
 
 def _phasor(turns: Tensor) -> Tensor:
-    angle = 2 * math.pi * turns
-    return torch.complex(angle.cos(), angle.sin())
+    return phasor(2 * math.pi * turns)
 
 
 def _fade(x: Tensor) -> Tensor:

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from phaseloop.files.calibration import NO_IRIS
+from phaseloop.kernels.fields import phasor
 from phaseloop.models import team
 from phaseloop.models.crosstalk import REACH, Crosstalk
 from phaseloop.models.examples import Example, Mismatch
 from phaseloop.models.model import Blueprint, Guess, Model
 from phaseloop.models.pieces import by_strip
-from phaseloop.models.waves import phasor
 
 _STRETCHES = 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.35, 1.5
 _CROSSTALKS = 0.1, 0.14, 0.19, 0.25, 0.33, 0.43, 0.55, 0.7

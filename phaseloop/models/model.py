@@ -9,11 +9,12 @@ from torch import Tensor, nn
 
 from phaseloop.files.calibration import Iris, NetworkSize
 from phaseloop.kernels.backend import Backend
+from phaseloop.kernels.fields import phasor, power
 from phaseloop.kernels.hop import Hop, LightPath
 from phaseloop.kernels.linear import linear
 from phaseloop.kernels.stages import Propagation, propagation
 from phaseloop.models.maps import PerPlane
-from phaseloop.models.waves import phasor, power, root
+from phaseloop.models.waves import root
 from phaseloop.optics.encoding import Encoder
 from phaseloop.optics.padding import solver_hop
 

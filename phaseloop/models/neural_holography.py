@@ -5,9 +5,10 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from phaseloop.kernels.fields import phasor, power
 from phaseloop.models.filters import Blur
 from phaseloop.models.model import Blueprint, Model, Planes, Recipe
-from phaseloop.models.waves import Waves, phasor, power, root
+from phaseloop.models.waves import Waves, root
 
 
 class NeuralHolography(Model):

@@ -12,12 +12,13 @@ import torch
 from torch import Tensor, nn
 
 from phaseloop.files.calibration import NO_IRIS
+from phaseloop.kernels.fields import phasor, power
 from phaseloop.models.crosstalk import REACH, Crosstalk
 from phaseloop.models.filters import Blur
 from phaseloop.models.maps import PerPlane, SmoothMap, cosines, polynomials
 from phaseloop.models.model import Blueprint, Model, Planes, Recipe
 from phaseloop.models.pieces import by_plane, by_strip
-from phaseloop.models.waves import Waves, phasor, power, root
+from phaseloop.models.waves import Waves, root
 
 _IRIS_ROOM = 1.12  # the fit may widen the iris by this much
 _RESPONSE_TERMS = 16

@@ -9,21 +9,11 @@ from torch import Tensor, nn
 
 from phaseloop.errors import DeviceError
 from phaseloop.kernels.backend import Backend
+from phaseloop.kernels.fields import phasor
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.linear import linear
 from phaseloop.kernels.plain import PlainPropagation
 from phaseloop.kernels.transfer import axial, frequencies
-
-
-def phasor(angle: Tensor, size: Tensor | None = None) -> Tensor:
-    """Several times quicker than `torch.polar` on a CPU."""
-    cos, sin = angle.cos(), angle.sin()
-    return torch.complex(cos, sin) if size is None else torch.complex(cos * size, sin * size)
-
-
-def power(field: Tensor) -> Tensor:
-    real, imaginary = torch.view_as_real(field).unbind(-1)
-    return torch.addcmul(real * real, imaginary, imaginary)
 
 
 def root(intensity: Tensor) -> Tensor:

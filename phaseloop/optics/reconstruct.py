@@ -7,6 +7,7 @@ from torch import Tensor
 
 from phaseloop.errors import InputError
 from phaseloop.kernels.backend import Backend
+from phaseloop.kernels.fields import phasor, power
 from phaseloop.kernels.hop import LightPath
 from phaseloop.kernels.stages import kept_propagation, propagation
 from phaseloop.optics.encoding import Encoder
@@ -34,7 +35,7 @@ def reconstruct(
     stack = phases.new_empty(len(phases), rig.plane_count, *rig.region)
     for planes, phase, path in zip(stack, phases, paths(rig), strict=True):
         optics = propagation(accurate_hop(path), phase.device, torch.cfloat, backend)
-        planes.copy_(_magnitude(optics.forward(_field(phase))))
+        planes.copy_(power(optics.forward(phasor(phase))).sqrt_())
     return stack
 
 
@@ -49,14 +50,5 @@ def glance(phases: Tensor, rig: Rig, plane: int) -> Tensor:
     for phase, path in zip(phases, paths(rig), strict=True):
         hop = replace(solver_hop(path), distances=(path.distances[plane],))
         optics = kept_propagation(hop, phase.device, torch.cfloat, "auto")
-        views.append(_magnitude(optics.forward(_field(phase))[0]))
+        views.append(power(optics.forward(phasor(phase))[0]).sqrt_())
     return torch.stack(views)
-
-
-def _field(phase: Tensor) -> Tensor:
-    return torch.complex(phase.cos(), phase.sin())
-
-
-def _magnitude(field: Tensor) -> Tensor:
-    """Several times quicker than `abs` on a CPU."""
-    return field.real.square().addcmul_(field.imag, field.imag).sqrt_()
