@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from phaseloop import Encoder, InputError, load_rig, propagate
@@ -33,6 +33,7 @@ def test_the_papers_presets_read_levels_as_its_code_does():
 
 
 @given(st.sampled_from([1, -1]), st.floats(100, 256), st.booleans(), st.booleans())
+@example(-1, 255.99, True, True)
 def test_a_round_trip_loses_half_a_level_and_pi_is_mid_grey(sign, full_turn, across, down):
     encoding = {
         "sign": sign,

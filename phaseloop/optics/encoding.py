@@ -111,7 +111,7 @@ def _linear(full_turn: float) -> tuple[np.ndarray, np.ndarray]:
     """
     middle = min(full_turn, 256) / 2
     levels = np.round(middle + (_slice_centres() - 0.5) * full_turn)
-    levels = levels % 256 if full_turn == 256 else levels.clip(0, 255)
+    levels = levels % 256 if full_turn <= 256 else levels.clip(0, 255)
     return levels, 0.5 + (np.arange(256) - middle) / full_turn
 
 
