@@ -6,6 +6,13 @@ from typing import TYPE_CHECKING, Any
 from phaseloop.errors import DeviceError, InputError
 
 if TYPE_CHECKING:
+    from phaseloop.analysis.depth import DepthMethod, Recovery, recover
+    from phaseloop.analysis.loading import read_hologram
+    from phaseloop.analysis.motion import FlowMethod, motion
+    from phaseloop.analysis.moving_scene import MovingScene
+    from phaseloop.analysis.scores import depth_errors, motion_errors
+    from phaseloop.analysis.synthesis import synthesise
+    from phaseloop.analysis.wavefront import Wavefront
     from phaseloop.calib.whole import fit_table, measure_table
     from phaseloop.drivers.slm import Slm
     from phaseloop.files.calibration import Calibration
@@ -24,14 +31,22 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
-    "Calibration", "DeviceError", "Encoder", "Feed", "Fit", "Hologram", "InputError",
-    "Photographer", "Pipeline", "Playback", "Rig", "Scene", "Settings", "Slm", "fit_table",
-    "load_model", "load_rig", "measure_table", "open_table", "play", "propagate", "reconstruct",
-    "solve",
+    "Calibration", "DepthMethod", "DeviceError", "Encoder", "Feed", "Fit", "FlowMethod", "Hologram",
+    "InputError", "MovingScene", "Photographer", "Pipeline", "Playback", "Recovery", "Rig", "Scene",
+    "Settings", "Slm", "Wavefront", "depth_errors", "fit_table", "load_model", "load_rig",
+    "measure_table", "motion", "motion_errors", "open_table", "play", "propagate", "read_hologram",
+    "reconstruct", "recover", "solve", "synthesise",
 ]  # fmt: skip
 
 # Imported on first use, because PyTorch takes seconds to load and `--help` should not.
 _MODULES = {
+    "analysis.depth": ["DepthMethod", "Recovery", "recover"],
+    "analysis.loading": ["read_hologram"],
+    "analysis.motion": ["FlowMethod", "motion"],
+    "analysis.moving_scene": ["MovingScene"],
+    "analysis.scores": ["depth_errors", "motion_errors"],
+    "analysis.synthesis": ["synthesise"],
+    "analysis.wavefront": ["Wavefront"],
     "calib.whole": ["fit_table", "measure_table"],
     "files.calibration": ["Calibration"],
     "models.catalogue": ["load_model"],

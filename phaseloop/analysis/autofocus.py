@@ -4,15 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor
+
+from phaseloop.analysis.volume import Volume
+from phaseloop.kernels.window import DARKEST
 
 _SAMPLES = 7  # in each sweep
 _MOST_SWEEPS = 12
 _TOP = 0.8  # a sweep that stays above this share of its best lies on the peak
 
 
-def sharpness(picture: np.ndarray) -> float:
+def sharpness(picture: np.ndarray | Tensor) -> float:
     """Normalised grey-level variance (GLVN)."""
-    return float(picture.var(dtype=np.float64) / max(picture.mean(dtype=np.float64), 1e-12))
+    variance, mean = torch.var_mean(torch.as_tensor(picture).float())
+    return float(variance / mean.clamp(min=DARKEST))
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,19 @@ def sharpest(
             return Focus(_vertex(positions, scores), step, seen)
         step = max(step / 2.5, finest)
     return None
+
+
+def sharpest_plane(volume: Volume) -> float:
+    """The fractional plane at which a hologram's whole picture is in focus. That is a peak of
+    sharpness, unless speckle that vanishes in focus makes a deeper dip between the ends."""
+    scores = np.array([sharpness(plane) for _, slab in volume.amplitudes() for plane in slab])
+    scores += DARKEST
+    dips = scores[[0, -1]].min() - scores.min() > scores.max() - scores[[0, -1]].max()
+    scores = 1 / scores if dips else scores
+    best = int(scores.argmax())
+    if best in (0, len(scores) - 1):
+        return float(best)
+    return _vertex(np.arange(best - 1, best + 2), scores[best - 1 : best + 2])
 
 
 def _vertex(positions: np.ndarray, scores: np.ndarray) -> float:

@@ -16,11 +16,7 @@ def draw_fit(outcome: Outcome) -> bytes:
     model, history = outcome.mismatch.model, outcome.history
     physical = isinstance(model, Physical)
     figure, axes = plots.panels(12 if physical else 4, 3 if physical else 2)
-    epochs = range(1, len(history.training) + 1)
-    axes[-1].semilogy(epochs, history.training, ".-", label="training")
-    axes[-1].semilogy(history.validation, ".-", label="validation")
-    axes[-1].set(xlabel="epoch", ylabel="L1 of amplitude")
-    axes[-1].legend()
+    plots.losses(axes[-1], history.training, history.validation, "L1 of amplitude")
     predicted, seen = (_array(one[-1]) for one in outcome.mismatch.pair(outcome.example))
     white = {"vmin": 0, "vmax": max(1, np.percentile(seen, 99))}
     plots.picture(

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from phaseloop.calib.dead_leaves import dead_leaves
 from phaseloop.files.calibration import Calibration
+from phaseloop.optics.dead_leaves import dead_leaves
 from phaseloop.optics.encoding import Encoder
 from phaseloop.optics.reconstruct import paths
 from phaseloop.optics.scene import Scene

@@ -11,13 +11,16 @@ from phaseloop.cli import (
     calibrate,
     capture,
     demo,
+    depth,
     doctor,
     firmware,
+    flow,
     init,
     play,
     reconstruct,
     show,
     solve,
+    train,
 )
 from phaseloop.errors import DeviceError, InputError
 
@@ -30,10 +33,11 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, init.init, doctor.doctor, solve.solve, reconstruct.reconstruct, show.show, play.play,
-    firmware.firmware, align.align, capture.capture,
+    firmware.firmware, align.align, capture.capture, depth.depth, flow.flow,
 ):  # fmt: skip
     app.command()(command)
 app.add_typer(calibrate.app, name="calibrate")
+app.add_typer(train.app, name="train")
 
 
 def main() -> None:

@@ -70,13 +70,20 @@ def contact_sheet(pictures: Sequence[np.ndarray], labels: Sequence[str]) -> byte
     return png_bytes(np.array(sheet).transpose(2, 0, 1))
 
 
-def panels(count: int, across: int = 3) -> tuple[Figure, list[Axes]]:
+def panels(count: int, across: int = 3, height: float | None = None) -> tuple[Figure, list[Axes]]:
     """A figure for `png`, with that many axes to draw on."""
     columns, rows = min(count, across), math.ceil(count / across)
-    figure = Figure(
-        figsize=(11 if count > 1 else 7, rows * (3 if count > 2 else 4)), layout="constrained"
-    )
+    height = height or rows * (3 if count > 2 else 4)
+    figure = Figure(figsize=(11 if count > 1 else 7, height), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def losses(axes: Axes, training: list[float], validation: list[float], name: str) -> None:
+    """Validation starts before the first epoch."""
+    axes.semilogy(range(1, len(training) + 1), training, ".-", label="training")
+    axes.semilogy(validation, ".-", label="validation")
+    axes.set(xlabel="epoch", ylabel=name)
+    axes.legend()
 
 
 def shrinkage(values: np.ndarray) -> int:

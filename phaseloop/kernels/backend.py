@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import torch
 
 from phaseloop.errors import DeviceError, InputError
-from phaseloop.kernels.fft_sizes import LONGEST
+from phaseloop.kernels.fft_sizes import LONGEST, is_fused_length
 from phaseloop.kernels.hop import Size
 
 Backend = Literal["auto", "fused", "torch"]
@@ -61,6 +61,8 @@ def use_fused(backend: Backend, device: torch.device, dtype: torch.dtype, grid: 
         obstacle = "they compute in float32"
     elif max(grid) > LONGEST:
         obstacle = f"a {grid[1]}x{grid[0]} grid is past their longest FFT, {LONGEST}"
+    elif not all(map(is_fused_length, grid)):
+        obstacle = f"their FFT does not do the size {grid[1]}x{grid[0]}"
     if obstacle and backend == "fused":
         raise DeviceError(f"The fused kernels cannot run: {obstacle}. Use the backend auto.")
     return not obstacle and backend != "torch"

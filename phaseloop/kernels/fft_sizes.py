@@ -55,6 +55,10 @@ def radices(length: int) -> Radices:
     return next(r for r in _ALL if r.length == length)
 
 
+def is_fused_length(length: int) -> bool:
+    return any(r.length == length for r in _ALL)
+
+
 def fast_length(at_least: int) -> int:
     """The cheapest length that is long enough. They are all smooth, so they suit a CPU too."""
     beyond = 2048 * math.ceil(at_least / 2048)  # only plain PyTorch does these

@@ -66,31 +66,60 @@ class FusedPropagation:
         self._used = self._columns.row_bits(every_row, hop.window[0].start)
 
     def forward(self, field: Tensor) -> Tensor:
-        hop, columns, rows = self._hop, self._columns, self._columns.program.rows
-        result = field.new_empty(len(hop.distances), *hop.region)
-        slm = columns.half_images(hop.shape[0])
-        rows("read_slm", (hop.shape[0], 1), slm, _dense(field))
-        for first in range(0, len(result), _PLANES_AT_ONCE):
-            some = result[first : first + _PLANES_AT_ONCE]
-            planes = columns.half_images(len(some), hop.shape[0])
-            columns.launch("spread", slm, planes, self._used, first=first)
-            rows("write_planes", (hop.region[0], len(some)), planes, some)
+        result = field.new_empty(len(self._hop.distances), *self._hop.region)
+        self.spread(self.half_transform(field), "write_planes", result)
         return result
 
     def adjoint(self, planes: Tensor) -> Tensor:
+        field = planes.new_empty(self._hop.shape)
+        self._columns.program.rows("write_slm", (len(field), 1), self.gather(planes), field)
+        return field
+
+    def half_transform(self, field: Tensor) -> Tensor:
+        slm = self._columns.half_images(len(field))
+        self._columns.program.rows("read_slm", (len(field), 1), slm, _dense(field))
+        return slm
+
+    def spread(self, slm: Tensor, writer: str, result: Tensor, first: int = 0) -> None:
+        """From a half image to the planes from `first` on, which a row kernel puts in `result`."""
+        hop, columns = self._hop, self._columns
+        for start in range(0, len(result), _PLANES_AT_ONCE):
+            some = result[start : start + _PLANES_AT_ONCE]
+            planes = columns.half_images(len(some), hop.shape[0])
+            columns.launch("spread", slm, planes, self._used, first=first + start)
+            columns.program.rows(writer, (hop.region[0], len(some)), planes, some)
+
+    def gather(self, planes: Tensor, first: int = 0) -> Tensor:
+        """From the planes from `first` on, back to a half image."""
         hop, columns, rows = self._hop, self._columns, self._columns.program.rows
         total = None
-        for first in range(0, len(planes), _PLANES_AT_ONCE):
-            some = _dense(planes[first : first + _PLANES_AT_ONCE])
+        for start in range(0, len(planes), _PLANES_AT_ONCE):
+            some = _dense(planes[start : start + _PLANES_AT_ONCE])
             halves = columns.half_images(len(some), hop.shape[0])
             slm = columns.half_images(hop.shape[0])
             rows("read_planes", (hop.region[0], len(some)), halves, some)
-            columns.launch("gather", slm, halves, self._used, first=first)
+            columns.launch("gather", slm, halves, self._used, first=first + start)
             total = slm if total is None else total.add_(slm)
         assert total is not None
-        field = planes.new_empty(hop.shape)
-        rows("write_slm", (hop.shape[0], 1), total, field)
-        return field
+        return total
+
+
+class FusedSweep:
+    """See `stages.Sweep`."""
+
+    def __init__(self, optics: FusedPropagation, field: Tensor) -> None:
+        self._optics, self._slm, self._next = optics, optics.half_transform(field), 0
+
+    def write_fields(self, fields: Tensor) -> None:
+        self._optics.spread(self._slm, "write_planes", fields, self._next)
+        self._next += len(fields)
+
+    def add_amplitudes(self, total: Tensor) -> None:
+        self._optics.spread(self._slm, "add_amplitudes", total, self._next)
+        self._next += len(total)
+
+    def remove(self, fields: Tensor) -> None:
+        self._slm -= self._optics.gather(fields, self._next - len(fields))
 
 
 class FusedDescent:

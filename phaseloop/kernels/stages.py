@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from phaseloop.kernels.backend import Backend, use_fused
-from phaseloop.kernels.fused import FusedDescent, FusedPropagation
+from phaseloop.kernels.fused import FusedDescent, FusedPropagation, FusedSweep
 from phaseloop.kernels.hop import Hop
+from phaseloop.kernels.periodic import PlainSweep
 from phaseloop.kernels.plain import PlainDescent, PlainPropagation
 from phaseloop.kernels.schedule import Schedule
 
@@ -32,6 +33,18 @@ class Descent(Protocol):
         """Measures the loss, advances the schedule and takes one Nesterov step."""
 
 
+class Sweep(Protocol):
+    """Walks one field through evenly spaced planes. Each call takes the next planes, as many as
+    its contiguous (planes, region rows, region columns) argument has."""
+
+    def write_fields(self, fields: Tensor) -> None: ...
+
+    def add_amplitudes(self, total: Tensor) -> None: ...
+
+    def remove(self, fields: Tensor) -> None:
+        """Takes this light, at the planes that were passed last, out of all that follow."""
+
+
 def propagation(
     hop: Hop, device: torch.device, dtype: torch.dtype, backend: Backend, keep: bool = False
 ) -> Propagation:
@@ -46,6 +59,15 @@ def kept_propagation(
 ) -> Propagation:
     """For callers that come back: the last three stay ready, at a cost in memory."""
     return propagation(hop, device, dtype, backend, keep=True)
+
+
+def sweep(hop: Hop, field: Tensor, backend: Backend) -> Sweep:
+    """`hop` is a `periodic_hop`."""
+    if use_fused(backend, field.device, field.dtype, hop.grid):
+        optics = kept_propagation(hop, field.device, field.dtype, backend)
+        assert isinstance(optics, FusedPropagation)
+        return FusedSweep(optics, field)
+    return PlainSweep(hop, field)
 
 
 def descent(hop: Hop, phase: Tensor, backend: Backend) -> Descent:

@@ -21,6 +21,10 @@ def exposed(amplitude: Tensor, rig: Rig) -> Tensor:
     """(wavelengths, ...) dimmed, if a rig with no iris has made it brighter than white."""
     if rig.apertures[0] is not None:
         return amplitude
-    sample = amplitude.flatten(1)[:, :: 1 + amplitude[0].numel() // 50_000]
-    white = sample.quantile(0.99, dim=1).clamp(min=1)
-    return amplitude / white.view(-1, *[1] * (amplitude.ndim - 1))
+    return torch.stack([colour / max(highlight(colour), 1) for colour in amplitude])
+
+
+def highlight(amplitude: Tensor) -> float:
+    """What all but the brightest hundredth lies under; or the brightest, if that would be dark."""
+    top = float(amplitude.flatten()[:: 1 + amplitude.numel() // 50_000].quantile(0.99))
+    return max(top, 0.02 * float(amplitude.max())) or 1.0

@@ -20,6 +20,15 @@ struct float2 { float x, y; };
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline float __saturatef(float x) { return std::clamp(x, 0.f, 1.f); }
 inline float __int_as_float(int x) { return std::bit_cast<float>(x); }
+using std::max, std::min;
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned bits) {
+  return ((unsigned long long)high << 32 | low) >> bits % 32;
+}
+inline unsigned __vsadu4(unsigned a, unsigned b) {
+  unsigned sum = 0;
+  for (int k = 0; k < 32; k += 8) sum += std::abs(int(a >> k & 255) - int(b >> k & 255));
+  return sum;
+}
 inline void atomicAdd(double* at, double x) { *at += x; }
 inline void sincospif(float x, float* s, float* c) { *s = sin(M_PI * x), *c = cos(M_PI * x); }
 

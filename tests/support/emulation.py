@@ -62,8 +62,8 @@ def emulate_cuda(monkeypatch, load=build):
 
 def use_triton(monkeypatch, on):
     """Sends every tensor, whatever its device, to the Triton versions or to their twins."""
-    for name in "layers", "planes", "quantise", "resize", "schedule":
-        module = import_module(f"phaseloop.kernels.{name}")
+    for file in Path(backend.__file__).with_name("triton").glob("[a-z]*.py"):
+        module = import_module(f"phaseloop.kernels.{file.stem}")
         monkeypatch.setattr(module, "runs_triton", lambda device: on)
 
 

@@ -1,6 +1,6 @@
 """Compiles the CUDA source for one set of sizes, and launches its kernels through CuPy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from importlib import resources
 from typing import Any
@@ -13,7 +13,6 @@ from phaseloop.kernels.fft_sizes import radices
 from phaseloop.kernels.hop import Hop
 
 OPTIONS = ("-std=c++17", "--use_fast_math")
-# Joined, not included, so that CuPy's disk cache sees a change in any of them.
 _HEADERS = ("complex.cuh", "fft.cuh", "transfer.cuh", "passes.cuh")
 
 Argument = Tensor | np.generic
@@ -34,13 +33,7 @@ class Program:
             "RX": row_fft.outer, "MX": row_fft.middle,
             "COLS": self._lines, "BAND": hop.band, "SPLIT": int(hop.travel is not None),
         }  # fmt: skip
-        source = "".join(
-            f"constexpr {type(value).__name__} {name} = {value};\n"
-            for name, value in constants.items()
-        )
-        folder = resources.files(__package__)
-        source += "".join(folder.joinpath(name).read_text("utf-8") for name in (*_HEADERS, file))
-        self._launch = load(source, device)
+        self._launch = load(source(constants, *_HEADERS, file), device)
 
     def rows(self, kernel: str, blocks: tuple[int, int], *arguments: Argument) -> None:
         """One block a row."""
@@ -52,6 +45,13 @@ class Program:
         fft, lines = self.column_fft, self._lines
         blocks = self._band // lines, 1
         self._launch(kernel, blocks, fft.threads * lines, fft.shared_bytes * lines, arguments)
+
+
+def source(constants: Mapping[str, float], *files: str) -> str:
+    """The files are joined, not included, so that CuPy's disk cache sees a change in any."""
+    lines = [f"constexpr {type(v).__name__} {name} = {v};\n" for name, v in constants.items()]
+    folder = resources.files(__package__)
+    return "".join([*lines, *(folder.joinpath(name).read_text("utf-8") for name in files)])
 
 
 def shared_limit(device: torch.device) -> int:

@@ -1,0 +1,71 @@
+"""Exhaustive block matching by the mean absolute difference. Borders are replicated."""
+
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from phaseloop.kernels import backend
+from phaseloop.kernels.cuda import program
+from phaseloop.kernels.window import replicated
+
+BLOCK = 16
+FARTHEST = 64  # reach
+_THREADS, _RUN = 128, 11  # a thread sums _RUN displacements; a reach of 16 has three runs
+_NEARNESS = 2**14  # over the longest displacement, squared
+
+
+def match_blocks(first: Tensor, second: Tensor, reach: int) -> Tensor:
+    """uint8 (rows, columns) -> float32 (block rows, block columns, 2): where each block of the
+    first picture went, right and down. Of equal matches the nearest wins."""
+    sums = block_differences(first, second, reach).flatten(2)
+    distances, neighbours, moves = _tables(reach, first.device)
+    best = torch.add(distances, sums, alpha=_NEARNESS).argmin(2)
+    around = sums.gather(2, neighbours[best]).float()
+    least, before, after = around[..., :1], around[..., 1:3], around[..., 3:]
+    # Absolute differences fall to their least in a V. A perfect match needs no refining.
+    slope = torch.maximum(before, after).sub_(least).clamp_(min=1)
+    return torch.addcdiv(moves[best], (before - after) * least.sign(), slope, value=0.5)
+
+
+def block_differences(first: Tensor, second: Tensor, reach: int) -> Tensor:
+    """int32 (block rows, block columns, down, right): the sums of absolute differences."""
+    (rows, columns), span = first.shape, 2 * reach + 1
+    down, across = -(-rows // BLOCK), -(-columns // BLOCK)
+    sums = first.new_empty(down, across, span, span, dtype=torch.int32)
+    if backend.runs_cuda(first.device):
+        launch = program.load(blocks_source(reach), first.device)
+        shared = 8 * -(-(BLOCK**2 + (span + BLOCK + _RUN) * (span + BLOCK + 8)) // 8)
+        sizes = np.int32(rows), np.int32(columns)
+        pictures = first.contiguous(), second.contiguous()
+        launch("block_differences", (across, down), _THREADS, shared, (*pictures, sums, *sizes))
+        return sums
+    height, width, margin = down * BLOCK, across * BLOCK, reach + BLOCK
+    blocks = replicated(first.short()[None], BLOCK)[0, BLOCK:, BLOCK:][:height, :width]
+    field = replicated(second.short()[None], margin)[0, BLOCK:, BLOCK:]
+    strips = first.new_empty(down, span, width, dtype=torch.int16)
+    for y in range(span):
+        for x in range(span):
+            difference = (field[y : y + height, x : x + width] - blocks).abs_()
+            torch.sum(difference.view(down, BLOCK, width), 1, dtype=torch.int16, out=strips[:, x])
+        sums[:, :, y] = strips.view(down, span, across, BLOCK).sum(3, dtype=torch.int32).mT
+    return sums
+
+
+@lru_cache(maxsize=4)
+def blocks_source(reach: int) -> str:
+    constants = {"BLOCK": BLOCK, "REACH": reach, "THREADS": _THREADS, "RUN": _RUN}
+    return program.source(constants, "complex.cuh", "blocks.cu")
+
+
+@lru_cache(maxsize=4)
+def _tables(reach: int, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """For each displacement: its squared length; itself and its left, upper, right and lower
+    neighbours, mirrored at the search's edge; and its (x, y)."""
+    span = torch.arange(-reach, reach + 1, device=device)
+    moves = torch.cartesian_prod(span, span).flip(1)
+    steps = torch.tensor([[0, 0], [-1, 0], [0, -1], [1, 0], [0, 1]], device=device)
+    around = moves[:, None] + steps
+    x, y = (2 * around.clamp(-reach, reach) - around + reach).unbind(2)
+    return moves.square().sum(1).int(), y * len(span) + x, moves.float()

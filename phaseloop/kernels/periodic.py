@@ -1,0 +1,69 @@
+"""Propagation with no padding, in plain PyTorch: what leaves one edge comes in at the other.
+
+Holograms are analysed like this (Madali et al., Eq. 1). Most were computed so, and for the rest
+the light that left is missing either way.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from phaseloop.kernels.fields import phasor, power
+from phaseloop.kernels.hop import Hop, LightPath
+from phaseloop.kernels.plain import keep_freed_memory
+from phaseloop.kernels.transfer import axial, passband
+
+
+def periodic_hop(path: LightPath) -> Hop:
+    return Hop(**vars(path), grid=path.shape, edge=0.25 / max(path.shape), piston=False)
+
+
+def periodic_turns(hop: Hop, device: torch.device) -> Tensor:
+    """The phase that each wave gains in a unit of distance."""
+    fx, fy = _frequencies(hop, device)
+    return axial(fx**2 + fy**2, hop.wavelength)
+
+
+def periodic_transfer(hop: Hop, distance: float, device: torch.device) -> Tensor:
+    turns = (distance * periodic_turns(hop, device)).frac_().float()
+    return phasor(2 * math.pi * turns, passband(hop, *_frequencies(hop, device)).round().float())
+
+
+def _frequencies(hop: Hop, device: torch.device) -> tuple[Tensor, Tensor]:
+    """(fx, fy), shaped to broadcast to the spectrum that `fft2` gives."""
+    fy, fx = (torch.fft.fftfreq(n, dtype=torch.float64, device=device) for n in hop.grid)
+    return fx, fy[:, None]
+
+
+class PlainSweep:
+    """The twin of `fused.FusedSweep`; `stages.Sweep` says what the methods do.
+
+    It keeps the spectrum at the last plane, so the next costs one product and one transform.
+    """
+
+    def __init__(self, hop: Hop, field: Tensor) -> None:
+        keep_freed_memory()
+        first, last = hop.distances[0], hop.distances[-1]
+        step = (last - first) / max(len(hop.distances) - 1, 1)
+        self._hop, self._step = hop, periodic_transfer(hop, step, field.device)
+        self._spectrum = torch.fft.fft2(field, norm="forward")
+        self._spectrum *= periodic_transfer(hop, first - step, field.device)
+
+    def write_fields(self, fields: Tensor) -> None:
+        for plane in fields:
+            plane.copy_(self._next())
+
+    def add_amplitudes(self, total: Tensor) -> None:
+        for plane in total:
+            plane += power(self._next()).sqrt_()
+
+    def remove(self, fields: Tensor) -> None:
+        total, whole = torch.zeros_like(self._step), torch.zeros_like(self._step)
+        for plane in fields:
+            whole[self._hop.window] = plane
+            total = torch.fft.fft2(whole).addcmul_(total, self._step)
+        self._spectrum.sub_(total, alpha=1 / total.numel())
+
+    def _next(self) -> Tensor:
+        return torch.fft.ifft2(self._spectrum.mul_(self._step), norm="forward")[self._hop.window]

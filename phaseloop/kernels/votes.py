@@ -1,0 +1,30 @@
+"""The commonest or the median plane of the window round each pixel. Borders are replicated."""
+
+import torch
+from torch import Tensor
+
+from phaseloop.kernels.backend import runs_triton
+from phaseloop.kernels.window import replicated, window_sums
+
+
+def vote(plane: Tensor, count: int, window: int, median: bool = False) -> Tensor:
+    """int16 (rows, columns) below `count`, in and out (Madali et al., Eq. 8).
+
+    A tie goes to the pixel's own plane if that has a part in it, and else to the first.
+    """
+    if runs_triton(plane.device):
+        from phaseloop.kernels.triton.votes import count_votes
+
+        return count_votes(plane.contiguous(), count, window, median)
+    padded = replicated(plane[None], window // 2)[0]
+    winner, most = torch.zeros_like(plane), torch.zeros_like(plane)
+    for candidate in plane.flatten().bincount().nonzero().flatten().tolist():
+        votes = window_sums((padded == candidate).short(), window)
+        if median:
+            wins = most <= window**2 // 2
+            most += votes
+        else:
+            wins = votes.mul_(2).add_(plane == candidate) > most
+            torch.maximum(most, votes, out=most)
+        torch.maximum(winner, wins.short().mul_(candidate), out=winner)
+    return winner
