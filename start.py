@@ -21,10 +21,11 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 TORCH = "2.13.0"  # the release that is tested; its default Linux build is for CUDA 13
 TORCH_BUILDS = "https://download.pytorch.org/whl/"
+IN_PARALLEL = "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"
 
 # Each task's extra dependencies and commands. Arguments go to its last command.
 TASKS = {
-    "test": ("test", [["python", "-m", "pytest"]]),
+    "test": ("test", [["python", "-m", "pytest", *IN_PARALLEL]]),
     "bench": ("test", [["python", "-m", "pytest", "bench", "-q", "-rN", "--benchmark-quiet"]]),
     "lint": (
         "test,lint",

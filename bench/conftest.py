@@ -51,17 +51,20 @@ def workload(request):
 
 @pytest.fixture
 def timed(benchmark, workload):
-    """Times `work` and enters the median in the table. A GPU runs batches, to hide its wait."""
-    batch = 20 if workload.device.type == "cuda" else 1
+    """Times `work` and enters the median in the table. A GPU runs batches, to hide its wait.
+    `long` work runs alone, and three times."""
+    gpu = workload.device.type == "cuda"
 
-    def run(row, contender, work):
+    def run(row, contender, work, long=False):
+        batch, few = 20 if gpu and not long else 1, long or contender == "odak"
+
         def rounds():
             for _ in range(batch):
                 work()
             finish(workload.device)
 
         benchmark.group, benchmark.name = row, contender
-        benchmark.pedantic(rounds, rounds=3 if contender == "odak" else 15, warmup_rounds=1)
+        benchmark.pedantic(rounds, rounds=3 if few else 15, warmup_rounds=int(gpu or not long))
         if benchmark.stats:
             _seconds[row][contender] = benchmark.stats.stats.median / batch
 

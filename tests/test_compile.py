@@ -11,6 +11,7 @@ import pytest
 import torch
 
 from phaseloop import load_rig
+from phaseloop.kernels.blocks import blocks_source
 from phaseloop.kernels.cuda.program import OPTIONS
 from phaseloop.kernels.fused import FusedDescent, FusedPropagation
 from phaseloop.optics.padding import accurate_hop, solver_hop
@@ -52,6 +53,12 @@ def test_cuda(monkeypatch, preset, architecture):
 
 
 @pytest.mark.parametrize("architecture", [86, 90])
+def test_block_matching(architecture):
+    need(find_spec("cuda"), "cuda-bindings")
+    assert " 0 bytes spill stores" in compile_cuda(blocks_source(16), architecture)
+
+
+@pytest.mark.parametrize("architecture", [86, 90])
 def test_triton(architecture, tmp_path):
     need(find_spec("triton"), "Triton")
     env = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
@@ -59,4 +66,5 @@ def test_triton(architecture, tmp_path):
     result = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     launched = {"advance", "_blur_masks", "_resize", "_along_rows", "_down_columns", "_quantise"}
+    launched |= {"_running_sums", "_detail", "_extremes", "_roughness", "_votes", "_follow"}
     assert set(result.stdout.split()) == launched

@@ -3,14 +3,10 @@
 from statistics import fmean
 
 from bench.calibration import models, rigs, scenes, steps
+from bench.tables import table
 from phaseloop import Fit, measure_table, open_table
 
 _SCORES = "train", "test", "held_out"
-
-
-def table(heads, rows):
-    lines = [heads, ["---"] + ["--:"] * (len(heads) - 1), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"
 
 
 def measured(rig, folder, patterns):

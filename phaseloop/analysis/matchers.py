@@ -21,14 +21,14 @@ def matcher(name: str, reach: int, checkpoint: Path | None) -> Matcher:
     if name == "flowformer":
         assert checkpoint
         return _flowformer(checkpoint)
-    return _dis if name == "dis" else partial(_blocks, reach=reach)
+    return _dis if name == "dis" else partial(block_flow, reach=reach)
 
 
 def _grey(picture: Tensor) -> Tensor:
     return picture.square().mean(0).sqrt_().mul_(255).round_().byte()
 
 
-def _blocks(first: Tensor, second: Tensor, reach: int) -> Tensor:
+def block_flow(first: Tensor, second: Tensor, reach: int) -> Tensor:
     moves = match_blocks(_grey(first), _grey(second), reach)
     rows, columns = first.shape[1:]
     return moves.repeat_interleave(BLOCK, 0)[:rows].repeat_interleave(BLOCK, 1)[:, :columns]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from phaseloop.analysis.depth import Recovery
-from phaseloop.analysis.matchers import MATCHERS, Matcher, matcher
+from phaseloop.analysis.matchers import MATCHERS, Matcher, block_flow, matcher
 from phaseloop.analysis.polish import Polisher, followed
 from phaseloop.analysis.refinement import blurred
 from phaseloop.errors import InputError
@@ -22,7 +22,7 @@ _SHORTEST_SIDE = 32
 class FlowMethod:
     name: str = "dis"
     polish: bool = True  # the flow, with depth and confidence
-    denoise: bool = True  # the pictures, before matching; without both, the method is the paper's
+    denoise: bool | None = None  # the pictures; by default for blocks, which alone it helps
     reach: int = 16  # of blocks, in pixels
     checkpoint: str | Path | None = None  # of flowformer
 
@@ -33,6 +33,10 @@ class FlowMethod:
             raise InputError(f"The reach is 1 to {FARTHEST} pixels, not {self.reach}.")
         if bool(self.checkpoint) != (self.name == "flowformer"):
             raise InputError("--matcher flowformer and --checkpoint need each other.")
+
+    @property
+    def denoises(self) -> bool:
+        return self.name == "blocks" if self.denoise is None else self.denoise
 
     @cached_property
     def match(self) -> Matcher:
@@ -55,13 +59,15 @@ def motion(first: Recovery, second: Recovery, method: FlowMethod | str = "dis") 
     )
     white = highlight(before)
     before, after = (before / white).clamp_(max=1), (after / white).clamp_(max=1)
-    if method.denoise:
+    if method.denoises:
         flow = method.match(_denoised(before, first), _denoised(after, second))
     else:
         flow = method.match(before, after)
     if method.polish:
         polisher = Polisher(first.share, (first.confidence, second.confidence))
-        flow = polisher.lateral(before, after, flow)
+        # A search from coarse to fine misses fine textures that blocks find.
+        rival = flow if method.name == "blocks" else block_flow(before, after, method.reach)
+        flow = polisher.lateral(before, after, flow, rival)
     change = followed(second.depth[None], flow, "nearest")[0] - first.depth
     if method.polish:
         change = polisher.axial(change, flow, first.spacing)

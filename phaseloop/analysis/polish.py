@@ -11,7 +11,7 @@ from phaseloop.kernels.window import over_window
 
 _SIGMAS = 40, 12, 4  # pixels; each scale corrects the last as far as its own evidence goes
 _EVIDENCE = 50  # what a finer scale needs to count as much as the last
-_ROUNDS = 5
+_CLEARLY, _ROUNDS = 0.6, 5
 
 
 class Polisher:
@@ -20,8 +20,12 @@ class Polisher:
         self._scales = [Surfaces(depth, sigma) for sigma in _SIGMAS]
         self._first, self._second = confidences
 
-    def lateral(self, first: Tensor, second: Tensor, flow: Tensor) -> Tensor:
-        """Lucas and Kanade's method, with each pixel weighted by its confidence and its fit."""
+    def lateral(self, first: Tensor, second: Tensor, flow: Tensor, rival: Tensor) -> Tensor:
+        """Lucas and Kanade's method, with each pixel weighted by its confidence and its fit. It
+        starts from the rival flow where that fits clearly better."""
+        misfits = [(followed(second, f, "bilinear") - first).abs().sum(0) for f in (flow, rival)]
+        own, other = self._scales[-1].sums(torch.stack(misfits) * (self._first + 0.01))
+        flow = rival.where((other < _CLEARLY * own)[..., None], flow)
         flow = self._averaged(flow.movedim(-1, 0), self._first, 2).movedim(0, -1)
         slopes = torch.stack(torch.gradient(first, dim=(2, 1)))
         quiet = (0.01 * first.mean()) ** 2 + 1e-12

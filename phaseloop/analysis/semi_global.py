@@ -12,6 +12,7 @@ from phaseloop.kernels.paths import HIGHEST, cheapest_planes
 MOST_COSTS = 2**31  # pixels times planes; each takes up to six bytes
 _UNIT = 128  # of the integer costs
 _SURE = 0.55  # a pixel is peeled if its cost is this far under its mean
+_TAKEN = 0.85  # of its field: a shadow with no light left in it would pass for smooth
 _BEHIND = 0.15  # the discount at the last plane: what is hard to see is mostly half hidden
 # Peeling from the front lowers the sure pixels' costs, from the back it raises them, and where
 # layers were only added the two are alike.
@@ -59,7 +60,7 @@ def _costs(volume: Volume, cue: Cue, peeled: Tensor | None = None) -> Tensor:
     """int16 (rows, columns, planes)."""
     count, rows, columns = volume.shape
     costs = torch.empty(count, rows, columns, dtype=torch.int16, device=volume.device)
-    for planes, fields in volume.fields(peeled):
+    for planes, fields in volume.fields(peeled, _TAKEN):
         costs[planes] = cue.cost(fields).mul_(_UNIT).add_(HIGHEST / 2).clamp_(0, HIGHEST - _UNIT)
     return costs.view(count, -1).T.contiguous().view(rows, columns, count)
 

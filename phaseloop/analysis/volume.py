@@ -64,10 +64,10 @@ class Volume:
                 one.add_amplitudes(total)
             yield planes, total
 
-    def fields(self, peeled: Tensor | None = None) -> Iterator[tuple[slice, Tensor]]:
+    def fields(self, peeled: Tensor | None = None, share: float = 1.0) -> Iterator[tuple[slice, Tensor]]:
         """Each wavelength in units of its own RMS: (wavelengths, planes, rows, columns).
 
-        `peeled` has each pixel's plane, or -1. Its light there is taken out of the later slabs.
+        `peeled` has each pixel's plane, or -1. That share of its field there leaves later slabs.
         """
         sweeps = self._sweeps(self.hologram.levels[:, None, None])
         # Peeling an eighth of the range at a time is as good as peeling each plane.
@@ -79,7 +79,7 @@ class Volume:
             yield planes, fields
             if peeled is not None and planes.stop < self.shape[0]:
                 here = torch.arange(planes.start, planes.stop, device=self.device)
-                fields *= peeled == here[:, None, None]
+                fields *= (peeled == here[:, None, None]) * share
                 for one, colour in zip(sweeps, fields, strict=True):
                     one.remove(colour)
 

@@ -69,7 +69,7 @@ def report_flow(
             raise InputError(f"{files[index]} and {files[index + 1]}: {error}") from error
         if not index:
             report = {"sources": list(map(str, files)), **analysis.report(first)}
-            report |= {"matcher": method.name, "polish": method.polish, "denoise": method.denoise}
+            report |= {"matcher": method.name, "polish": method.polish, "denoise": method.denoises}
             report |= motion_errors(flow, true, first.spacing) if true is not None else {}
             notes += _doubts(files[0], report)
             pictures = write_recovery(out.create(), first, report["z_mm"])

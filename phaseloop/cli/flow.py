@@ -18,7 +18,9 @@ def flow(
     reach: Annotated[int, Option(help="How far blocks are sought, in pixels.")] = 16,
     checkpoint: Annotated[Path | None, Option(help="FlowFormer's, for ptlflow.")] = None,
     polish: Annotated[bool, Option(help="Improve the flow with depth and confidence.")] = True,
-    denoise: Annotated[bool, Option(help="Blur speckle before matching.")] = True,
+    denoise: Annotated[
+        bool | None, Option(help="Blur speckle before matching. [default: for blocks]")
+    ] = None,
     window: shared.Window = None,
     refine: shared.Refine = None,
     refine_window: shared.RefineWindow = None,

@@ -109,6 +109,7 @@ class FusedSweep:
 
     def __init__(self, optics: FusedPropagation, field: Tensor) -> None:
         self._optics, self._slm, self._next = optics, optics.half_transform(field), 0
+        self._width = field.shape[1]
 
     def write_fields(self, fields: Tensor) -> None:
         self._optics.spread(self._slm, "write_planes", fields, self._next)
@@ -119,7 +120,8 @@ class FusedSweep:
         self._next += len(total)
 
     def remove(self, fields: Tensor) -> None:
-        self._slm -= self._optics.gather(fields, self._next - len(fields))
+        gathered = self._optics.gather(fields, self._next - len(fields))
+        self._slm.sub_(gathered, alpha=self._width)  # it came divided by the rows' length
 
 
 class FusedDescent:

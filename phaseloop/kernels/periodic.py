@@ -16,7 +16,8 @@ from phaseloop.kernels.transfer import axial, passband
 
 
 def periodic_hop(path: LightPath) -> Hop:
-    return Hop(**vars(path), grid=path.shape, edge=0.25 / max(path.shape), piston=False)
+    """Its edge is hard, so that many short steps cut no more than one long one."""
+    return Hop(**vars(path), grid=path.shape, edge=1e-12, piston=False)
 
 
 def periodic_turns(hop: Hop, device: torch.device) -> Tensor:
@@ -27,7 +28,7 @@ def periodic_turns(hop: Hop, device: torch.device) -> Tensor:
 
 def periodic_transfer(hop: Hop, distance: float, device: torch.device) -> Tensor:
     turns = (distance * periodic_turns(hop, device)).frac_().float()
-    return phasor(2 * math.pi * turns, passband(hop, *_frequencies(hop, device)).round().float())
+    return phasor(2 * math.pi * turns, passband(hop, *_frequencies(hop, device)).float())
 
 
 def _frequencies(hop: Hop, device: torch.device) -> tuple[Tensor, Tensor]:

@@ -12,9 +12,14 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from phaseloop import Encoder, Scene, load_rig
+from phaseloop.kernels.extremes import Extremes
+from phaseloop.kernels.focus import MEASURES, focus_measure
 from phaseloop.kernels.layers import soft_layers
+from phaseloop.kernels.paths import cheapest_planes
 from phaseloop.kernels.quantise import quantise
+from phaseloop.kernels.roughness import roughness
 from phaseloop.kernels.schedule import Schedule
+from phaseloop.kernels.votes import vote
 from phaseloop.optics.targets import TargetMaker
 from tests.support.emulation import SMALLEST_SHARED_BYTES, use_triton
 
@@ -48,3 +53,11 @@ encoder.encode(phase)
 tables = torch.zeros(3, 4096, dtype=torch.uint8)
 quantise(phase, tables, phase, (True, True), (0, 0, 0), encoder.empty_frame())
 Schedule(1, cpu).advance()
+slab, planes = torch.zeros(16, 1024, 1024), torch.zeros(1024, 1024, dtype=torch.int16)
+for name in MEASURES:
+    focus_measure(slab, name, 17)
+Extremes((1024, 1024), cpu).add(slab)
+for colours, median in (1, True), (3, False):
+    roughness(torch.zeros(colours, 2, 1024, 1024, dtype=torch.cfloat), 0.3)
+    vote(planes, 256, 21, median)
+cheapest_planes(torch.zeros(64, 64, 256, dtype=torch.int16), 16, 512)

@@ -32,3 +32,11 @@ def psnr(levels, rig, target, colour=0, length=768):
 def error(got, want):
     got, want = (np.asarray(a.detach().cpu() if hasattr(a, "cpu") else a) for a in (got, want))
     return np.linalg.norm(got - want) / np.linalg.norm(want)
+
+
+def periodic(field, pitch, wavelength, distances):
+    """With no padding: (distances, rows, columns)."""
+    fy, fx = (fft.fftfreq(n, pitch) for n in field.shape)
+    axial = wavelength**-2 - fy[:, None] ** 2 - fx**2
+    transfer = np.exp(2j * np.pi * np.multiply.outer(distances, np.sqrt(abs(axial)))) * (axial > 0)
+    return fft.ifft2(fft.fft2(np.asarray(field, complex)) * transfer)

@@ -4,14 +4,19 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
+from triton.language.extra import libdevice
 
 from phaseloop.kernels.triton.focus import COLUMNS, ROWS, inside, neighbour, tiles
+
+# The quick logarithm, which the interpreter lacks, is one instruction where the other is thirty.
+_INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
 
 
 @triton.jit
 def _logarithm(fields: tl.tensor, at: tl.tensor, floor: tl.tensor) -> tl.tensor:
     real, imaginary = tl.split(tl.load(fields + 2 * at[:, :, None] + tl.arange(0, 2)))
-    return tl.log2(tl.sqrt(real * real + imaginary * imaginary) + floor)
+    lifted = tl.sqrt(real * real + imaginary * imaginary) + floor
+    return tl.log2(lifted) if _INTERPRETED else libdevice.fast_log2f(lifted)
 
 
 @triton.jit

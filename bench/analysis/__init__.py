@@ -1,0 +1,1 @@
+"""The accuracy of depth and motion, on scenes that nothing was tuned or trained on."""
