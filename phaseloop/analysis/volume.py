@@ -64,7 +64,9 @@ class Volume:
                 one.add_amplitudes(total)
             yield planes, total
 
-    def fields(self, peeled: Tensor | None = None, share: float = 1.0) -> Iterator[tuple[slice, Tensor]]:
+    def fields(
+        self, peeled: Tensor | None = None, share: float = 1.0
+    ) -> Iterator[tuple[slice, Tensor]]:
         """Each wavelength in units of its own RMS: (wavelengths, planes, rows, columns).
 
         `peeled` has each pixel's plane, or -1. That share of its field there leaves later slabs.
@@ -85,13 +87,15 @@ class Volume:
 
     def field_at(self, plane: Tensor, peeled: Tensor | None = None) -> Tensor:
         """Each pixel at its own plane (Eq. 10): (wavelengths, rows, columns)."""
-        chosen = self.hologram.field.new_zeros(len(self.hologram.field), *plane.shape)
+        chosen = self.hologram.field.new_empty(len(self.hologram.field), plane.numel())
+        depths, pixels = plane.flatten().sort()
+        ends = [0, *depths.bincount(minlength=self.shape[0]).cumsum(0).tolist()]
         for planes, fields in self.fields(peeled):
-            if fields.shape[1] > 1:
-                index = (plane - planes.start).clamp_(0, fields.shape[1] - 1).long()
-                fields = fields.gather(1, index.expand(len(fields), 1, -1, -1))
-            torch.where(plane >= planes.start, fields[:, 0], chosen, out=chosen)
-        return chosen
+            here = slice(ends[planes.start], ends[planes.stop])
+            chosen[:, pixels[here]] = fields.flatten(2)[
+                :, depths[here].long() - planes.start, pixels[here]
+            ]
+        return chosen.view(-1, *plane.shape)
 
     def _sweeps(self, unit: Tensor) -> list[Sweep]:
         hops, fields = self.hologram.hops(self.distances.tolist()), self.hologram.field / unit

@@ -9,7 +9,7 @@ import math
 import torch
 from torch import Tensor
 
-from phaseloop.kernels.fields import phasor, power
+from phaseloop.kernels.fields import phasor
 from phaseloop.kernels.hop import Hop, LightPath
 from phaseloop.kernels.plain import keep_freed_memory
 from phaseloop.kernels.transfer import axial, passband
@@ -57,7 +57,8 @@ class PlainSweep:
 
     def add_amplitudes(self, total: Tensor) -> None:
         for plane in total:
-            plane += power(self._next()).sqrt_()
+            real, imaginary = torch.view_as_real(self._next()).square_().unbind(-1)
+            plane += (real + imaginary).sqrt_()
 
     def remove(self, fields: Tensor) -> None:
         total, whole = torch.zeros_like(self._step), torch.zeros_like(self._step)

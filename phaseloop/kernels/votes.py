@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from phaseloop.kernels.backend import runs_triton
+from phaseloop.kernels.hop import centred
 from phaseloop.kernels.window import replicated, window_sums
 
 
@@ -18,13 +19,15 @@ def vote(plane: Tensor, count: int, window: int, median: bool = False) -> Tensor
         return count_votes(plane.contiguous(), count, window, median)
     padded = replicated(plane[None], window // 2)[0]
     winner, most = torch.zeros_like(plane), torch.zeros_like(plane)
+    chosen, wins = torch.empty_like(padded), torch.empty_like(plane)  # quicker than booleans
+    own = chosen[centred((plane.shape[0], plane.shape[1]), (len(chosen), chosen.shape[1]))]
     for candidate in plane.flatten().bincount().nonzero().flatten().tolist():
-        votes = window_sums((padded == candidate).short(), window)
+        votes = window_sums(torch.eq(padded, candidate, out=chosen), window)
         if median:
-            wins = most <= window**2 // 2
+            torch.le(most, window**2 // 2, out=wins)
             most += votes
         else:
-            wins = votes.mul_(2).add_(plane == candidate) > most
+            torch.gt(votes.add_(votes).add_(own), most, out=wins)
             torch.maximum(most, votes, out=most)
-        torch.maximum(winner, wins.short().mul_(candidate), out=winner)
+        torch.maximum(winner, wins.mul_(candidate), out=winner)
     return winner

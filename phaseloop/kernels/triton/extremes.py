@@ -20,8 +20,8 @@ def _extremes(
     plane = first
     while plane < first + count:
         score = tl.load(scores + at, real)
-        at_highest = tl.where(score > highest, plane.to(tl.int16), at_highest)
-        at_lowest = tl.where(score < lowest, plane.to(tl.int16), at_lowest)
+        at_highest = tl.where(score > highest, plane.to(tl.float32), at_highest)
+        at_lowest = tl.where(score < lowest, plane.to(tl.float32), at_lowest)
         highest, lowest = tl.maximum(highest, score), tl.minimum(lowest, score)
         total += score
         scores += pixels
