@@ -11,7 +11,7 @@ from phaseloop.kernels.window import over_window
 
 _SIGMAS = 40, 12, 4  # pixels; each scale corrects the last as far as its own evidence goes
 _EVIDENCE = 50  # what a finer scale needs to count as much as the last
-_CLEARLY, _ROUNDS = 0.6, 5
+_CLEARLY, _ROUNDS = 0.4, 5
 
 
 class Polisher:

@@ -23,16 +23,18 @@ def write_recovery(folder: Path, recovery: Recovery, z_mm: list[float]) -> dict[
     top = highlight(recovery.image)
     white = 1 if 0.25 < top < 1.5 else top  # most computed holograms have their white at 1
     write_png(folder / "image.png", to_srgb(recovery.image / white).cpu().numpy())
-    for name, values, title, colours, (low, high) in (
-        ("depth", 1e3 * depth, "Depth, mm", "turbo", z_mm),
-        ("confidence", confidence, "Confidence", "magma", (0, 1)),
+    step = plots.shrinkage(depth)
+    faded = (0.3 + 5 * confidence[::step, ::step]).clip(0, 1)
+    for name, values, title, colours, (low, high), alpha in (
+        ("depth", 1e3 * depth, "Depth, mm", "turbo", z_mm, faded),
+        ("confidence", confidence, "Confidence", "magma", (0, 1), None),
     ):
         figure, (axes,) = plots.panels(1, height=6)
-        plots.picture(axes, values, title, colours, vmin=low, vmax=high, interpolation="nearest")
+        plots.picture(axes, values, title, colours, vmin=low, vmax=high, alpha=alpha)
         write_atomically(folder / f"{name}.png", plots.png(figure))
     return {
         "image.png": "Each pixel at its own plane",
-        "depth.png": "The distance at which each pixel is in focus",
+        "depth.png": "The distance at which each pixel is in focus; pale where in doubt",
         "confidence.png": "Where the depth can be trusted",
     }
 
