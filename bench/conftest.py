@@ -52,11 +52,12 @@ def workload(request):
 @pytest.fixture
 def timed(benchmark, workload):
     """Times `work` and enters the median in the table. A GPU runs batches, to hide its wait.
-    `long` work runs alone, and three times."""
+    `long` work runs alone: three times on a GPU, and once on a CPU."""
     gpu = workload.device.type == "cuda"
 
     def run(row, contender, work, long=False):
-        batch, few = 20 if gpu and not long else 1, long or contender == "odak"
+        batch = 20 if gpu and not long else 1
+        count = (3 if gpu else 1) if long else 3 if contender == "odak" else 15
 
         def rounds():
             for _ in range(batch):
@@ -64,7 +65,7 @@ def timed(benchmark, workload):
             finish(workload.device)
 
         benchmark.group, benchmark.name = row, contender
-        benchmark.pedantic(rounds, rounds=3 if few else 15, warmup_rounds=int(gpu or not long))
+        benchmark.pedantic(rounds, rounds=count, warmup_rounds=int(gpu or not long))
         if benchmark.stats:
             _seconds[row][contender] = benchmark.stats.stats.median / batch
 

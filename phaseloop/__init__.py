@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from phaseloop.runtime.feed import Feed
     from phaseloop.runtime.loop import Playback, play
     from phaseloop.runtime.photographer import Photographer
-    from phaseloop.solvers.pipeline import Hologram, Pipeline, Settings, solve
+    from phaseloop.solvers.pipeline import Hologram, Pipeline, solve
+    from phaseloop.solvers.settings import Settings
     from phaseloop.table import open_table
 
 __version__ = "0.2.0"
@@ -61,7 +62,8 @@ _MODULES = {
     "rig": ["Rig", "load_rig"],
     "runtime.feed": ["Feed"],
     "runtime.loop": ["Playback", "play"],
-    "solvers.pipeline": ["Hologram", "Pipeline", "Settings", "solve"],
+    "solvers.pipeline": ["Hologram", "Pipeline", "solve"],
+    "solvers.settings": ["Settings"],
 }
 
 

@@ -13,12 +13,13 @@ import torch
 from phaseloop import load_rig
 from phaseloop.kernels.blocks import blocks_source
 from phaseloop.kernels.cuda.program import OPTIONS
-from phaseloop.kernels.fused import FusedDescent, FusedPropagation
+from phaseloop.kernels.fused import FusedPropagation
+from phaseloop.kernels.fused_descent import FlawedDescent, FusedDescent, FusedFocus
 from phaseloop.optics.padding import accurate_hop, solver_hop
 from phaseloop.optics.reconstruct import paths
 from tests.support.emulation import emulate_cuda, kernel_names
 from tests.support.needs import need
-from tests.support.samples import CPU
+from tests.support.samples import CPU, flawed_model
 
 ROOT = Path(__file__).parents[1]
 
@@ -39,11 +40,15 @@ def compile_cuda(source, architecture):
 
 @pytest.mark.parametrize("architecture", [86, 90])
 @pytest.mark.parametrize("preset", ["paper-vr", "neural-holography", "4k"])
-def test_cuda(monkeypatch, preset, architecture):
+def test_cuda(monkeypatch, tmp_path, preset, architecture):
     need(find_spec("cuda"), "cuda-bindings")
     sources, path = [], paths(load_rig(preset))[1]
     emulate_cuda(monkeypatch, lambda source, device: sources.append(source))
-    FusedDescent(solver_hop(path), torch.zeros(path.shape))
+    FusedDescent(solver_hop(path), *torch.zeros(2, *path.shape))
+    if preset == "paper-vr":
+        FusedFocus(solver_hop(path), CPU)
+        flaws = flawed_model(load_rig(preset).only("green"), tmp_path).flaws()
+        FlawedDescent(flaws, *torch.zeros(2, *path.shape))
     FusedPropagation(accurate_hop(path), CPU)
     for source in sources:
         log = compile_cuda(source, architecture)

@@ -5,17 +5,21 @@ import torch
 
 from phaseloop import Pipeline, Settings, propagate
 from phaseloop.kernels.fft_sizes import LONGEST, SMALLEST_SHARED_BYTES, fast_length, radices
-from phaseloop.kernels.fused import FusedDescent, FusedPropagation
+from phaseloop.kernels.fused import FusedPropagation
+from phaseloop.kernels.fused_descent import FusedDescent, FusedFocus
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.layers import soft_layers
-from phaseloop.kernels.plain import PlainDescent, PlainPropagation
+from phaseloop.kernels.plain import PlainPropagation
+from phaseloop.kernels.plain_descent import PlainDescent, PlainFocus
 from phaseloop.kernels.schedule import Schedule
 from phaseloop.kernels.transfer import frequencies, rim_weight
 from phaseloop.optics.padding import solver_hop
 from phaseloop.optics.reconstruct import paths
+from phaseloop.optics.targets import Target
 from phaseloop.rig import load_rig
+from phaseloop.solvers.modelled import ModelSolver
 from tests.support.reference import error
-from tests.support.samples import CPU, RGB_NM, make_rig, scene
+from tests.support.samples import CPU, RGB_NM, flawed_model, make_rig, scene
 
 # The kernels may be this many times as far from float64 as the float32 twin is. Their twiddles are
 # products of one sine, and their phases are float32 where the twin's are float64.
@@ -93,7 +97,7 @@ def test_propagation_and_its_gradient(fast_kernels, pitch, distances, aperture):
 
 def descend(kind, hop, amplitude, plane, dtype=torch.float32, device=CPU):
     phase = torch.zeros(hop.shape, dtype=dtype, device=device)
-    stages, schedule = kind(hop, phase), Schedule(0.5, device)
+    stages, schedule = kind(hop, phase, torch.zeros_like(phase)), Schedule(0.5, device)
     amplitude, plane = amplitude.to(device, dtype), plane.to(device)
     canvas = torch.zeros_like(phase)
     canvas[hop.window] = amplitude
@@ -103,6 +107,8 @@ def descend(kind, hop, amplitude, plane, dtype=torch.float32, device=CPU):
     for _ in range(3):
         stages.iterate(schedule)
         phases.append(phase.clone())
+        phase[::3] += 0.1
+        stages.refresh()
     return torch.stack(phases).cpu(), float(schedule.last_loss)
 
 
@@ -156,6 +162,46 @@ def test_the_twins_step_is_the_gradient_of_the_loss(name):
         loss = loss + ((shown - amplitude)[plane == index] ** 2).sum()
     (loss / 2).backward()
     assert error(phases[0] - phases[1], 0.5 * 1.25 * phase.grad) < 1e-6  # step, 1 + momentum
+
+
+@pytest.mark.parametrize("name", ["odd sizes", "far, no iris"])
+def test_each_pixel_at_its_own_plane(fast_kernels, name):
+    rig = make_rig(**RIGS[name])
+    hop, (_, plane) = solver_hop(paths(rig)[0]), random_target(rig)
+    light, gradient = (torch.randn(size, dtype=torch.cfloat) for size in (rig.shape, rig.region))
+
+    def run(optics, device):
+        optics.aim(plane.to(device))
+        shown, kept = optics.forward(light.to(device))
+        return shown, optics.backward(gradient.to(device), kept)
+
+    want = run(PlainFocus(hop, CPU, torch.cfloat), CPU)
+    planes = PlainPropagation(hop, CPU, torch.cfloat).forward(light)
+    assert torch.equal(want[0], planes.gather(0, plane.long()[None])[0])
+    with fast_kernels() as device:
+        got = run(FusedFocus(hop, device), device)
+    assert error(got[0], want[0]) < 1e-4 and error(got[1], want[1]) < 1e-4
+
+
+def test_steps_through_a_flawed_table(fast_kernels, tmp_path):
+    """Two strips of the stencil each way, and a phase that presses on its limits."""
+    rig = make_rig((37, 125), (30, 100))
+    amplitude, plane = random_target(rig)
+
+    def run(device):
+        model = flawed_model(rig, tmp_path, device)
+        solver = ModelSolver([model])
+        solver.begin(Target(amplitude.to(device)[None], plane.to(device)))
+        solver.nudge(torch.linspace(-2, 2, 125, device=device).expand(1, 37, -1))
+        start = solver.phase.clone()
+        solver.iterate(3)
+        assert solver.fused == (device is not CPU) and (start == model.limits()[1]).any()
+        return solver.phase - start, model(start[0], [2, 0]), solver.schedules[0].last_loss
+
+    want = run(CPU)
+    with fast_kernels() as device:
+        got = run(torch.device(device))
+    assert max(map(error, got, want)) < 2e-3
 
 
 def test_a_whole_colour_solve(fast_kernels):

@@ -57,8 +57,9 @@ def test_the_loop_shows_what_solve_makes_for_every_frame_in_order():
     telemetry = play(scenes, rig, display, settings)
     assert telemetry.recent()["id"].tolist() == [0, 1, 2, 3, 4, 5] and telemetry.dropped == 0
     assert set(telemetry.recent()["iterations"]) == {3}
+    pipeline = Pipeline(rig, settings)
     for frame, scene in zip(display.frames, scenes, strict=True):
-        assert torch.equal(frame, solve(scene, rig, settings).levels.flip(0).cpu())
+        assert torch.equal(frame, pipeline.solve(scene, follows=True).levels.flip(0).cpu())
 
 
 def test_frames_are_paced_by_the_clock_and_a_stall_is_counted_late():

@@ -31,6 +31,12 @@ def unseen_scenes(data, region):
     return scenes
 
 
+def photographed(capture, hologram, rig):
+    """As a hologram's stack, in green."""
+    stack = np.stack([capture(hologram.levels, "green", p) for p in range(rig.plane_count)])
+    return torch.tensor(stack[(None, ..., *centred(rig.region, rig.shape))] * 1.0).sqrt().float()
+
+
 def captured_scores(rig, measured, ways, scenes):
     """`ways` maps names to settings. Returns each one's scores by scene, and a picture of the
     demo scene. The camera is always the calibrated one."""
@@ -44,11 +50,8 @@ def captured_scores(rig, measured, ways, scenes):
             for scene in scenes.values():
                 hologram = pipeline.solve(scene)
                 target = hologram.target.amplitude.cpu()
-                stack = np.stack(
-                    [capture(hologram.levels, "green", p) for p in range(rig.plane_count)]
-                )
-                stack = torch.tensor(stack[(..., *centred(rig.region, rig.shape))] * 1.0).sqrt()
-                shown = all_in_focus(stack[None].float(), hologram.target.plane.cpu())
+                stack = photographed(capture, hologram, rig)
+                shown = all_in_focus(stack, hologram.target.plane.cpu())
                 scores[name].append(score(shown, target))
                 views.setdefault("Target", target)
                 views.setdefault(name, shown * (shown * target).sum() / shown.square().sum())

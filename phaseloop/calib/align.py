@@ -13,7 +13,8 @@ from phaseloop.runtime.devices import Table
 from phaseloop.runtime.lights import Lights
 from phaseloop.runtime.photos import for_the_eye, saturated_share
 from phaseloop.runtime.shutter import Shutter
-from phaseloop.solvers.pipeline import Pipeline, Settings
+from phaseloop.solvers.pipeline import Pipeline
+from phaseloop.solvers.settings import Settings
 
 ALIGNMENT_PATTERNS = ("crosshair", "chart", *TEST_PATTERNS)
 KEYS = "Arrows: plane.  P: pattern.  - and =: exposure.  [ and ]: lens.  Esc ends."

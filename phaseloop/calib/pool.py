@@ -61,11 +61,12 @@ class Pool:
             noise = torch.tensor(
                 rng.uniform(-0.5, 0.5, self._rig.shape) * rng.uniform(1, 2 * math.pi)
             )
-            solver.phase.copy_(math.pi + noise)
+            solver.nudge(math.pi + noise.to(solver.phase) - solver.phase)
         elif rng.uniform() < _COARSE_SHARE:  # as a panel with strong crosstalk needs
             carrier = self._carriers[rng.integers(len(self._carriers))]
             coding = Coding.ideal(carrier, rng.uniform(0.5, 1) * math.pi)
-            solver.phase.copy_(self._start(self._canvas(amplitude)[0], target.plane, coding))
+            start = self._start(self._canvas(amplitude)[0], target.plane, coding)
+            solver.nudge(start - solver.phase)
         if kind != "double phase":
             solver.iterate(round(_MOST_ITERATIONS ** rng.uniform()))
         # Moved up or down, so that every grey level is seen in every role.

@@ -12,7 +12,8 @@ from phaseloop.rig import Rig, load_rig
 from phaseloop.runtime.demo_scene import demo_scenes
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.shutter import Shutter
-from phaseloop.solvers.pipeline import Pipeline, Settings
+from phaseloop.solvers.pipeline import Pipeline
+from phaseloop.solvers.settings import Settings
 from phaseloop.table import open_table
 
 _AGREEMENT_DB = 0.2
@@ -55,7 +56,7 @@ def _monitors(rig: Rig) -> str:
 
     with monitors.window_system():
         found = monitors.list_monitors()
-        slm = monitors.choose_monitor(found, rig.slm.monitor, rig.shape)
+        slm = monitors.choose_monitor(found, rig.slm.monitor, rig.screen)
         monitors.check_gamma(slm)
     return f"the SLM is {slm.name}, of {', '.join(map(str, found))}"
 

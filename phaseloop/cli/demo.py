@@ -30,7 +30,7 @@ def demo(
     from phaseloop.runtime.demo_scene import demo_scenes
     from phaseloop.runtime.loop import Playback
     from phaseloop.runtime.sources import Source
-    from phaseloop.solvers.pipeline import Settings
+    from phaseloop.solvers.settings import Settings
 
     processor = choose_device(device)
     on_gpu = processor.type == "cuda"

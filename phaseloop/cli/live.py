@@ -19,7 +19,8 @@ from phaseloop.runtime.loop import FrameLoop, Playback, Watcher
 from phaseloop.runtime.preview import Preview
 from phaseloop.runtime.recorder import Recorder
 from phaseloop.runtime.sources import Source
-from phaseloop.solvers.pipeline import Pipeline, Settings
+from phaseloop.solvers.pipeline import Pipeline
+from phaseloop.solvers.settings import Settings
 from phaseloop.table import open_table
 
 

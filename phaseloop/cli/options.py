@@ -44,13 +44,27 @@ Fit = Annotated[
     Literal["cover", "contain"], Option(help="Crop the picture to the region, or add black bars.")
 ]
 
-Solver = Annotated[str, Option(help="fast, dpac, or citl (camera in the loop).")]
+Solver = Annotated[
+    str, Option(help="fast, dpac, gs, sgd, admm, network, or citl (camera in the loop).")
+]
 Iterations = Annotated[
     int | None,
-    Option(help="Exactly this many. [default: 32, or 64 through a model; live, what fits]"),
+    Option(help="Exactly this many. [default: the solver's own; live, what fits]"),
 ]
 LitMargin = Annotated[
     bool, Option("--lit-margin", help="Light the margin too; for tables with a field stop.")
+]
+Brightness = Annotated[
+    float | None,
+    Option(help="Of white, over the illumination. [default: 1; gs, sgd and admm fit it]"),
+]
+Cold = Annotated[bool, Option("--cold", help="Start no frame from the last.")]
+RoundAfterwards = Annotated[
+    bool, Option("--round-afterwards", help="Solve as if a panel with few levels had many.")
+]
+Antialias = Annotated[float | None, Option(help="For dpac: the sigma of a blur, in pixels.")]
+Weights = Annotated[
+    Path | None, Option(help="From `phaseloop train network`: for network, or as fast's start.")
 ]
 
 Headless = Annotated[bool, Option("--headless", help="Open no window.")]

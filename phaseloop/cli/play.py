@@ -43,6 +43,11 @@ def play(
     iterations: options.Iterations = None,
     lit_margin: options.LitMargin = False,
     calibration: options.Calibration = None,
+    brightness: options.Brightness = None,
+    cold: options.Cold = False,
+    weights: options.Weights = None,
+    antialias: options.Antialias = None,
+    round_afterwards: options.RoundAfterwards = False,
     device: options.Device = None,
     backend: options.Backend = "auto",
     output: options.Output = None,
@@ -54,10 +59,10 @@ def play(
     from phaseloop.rig import load_rig
     from phaseloop.runtime import sources
     from phaseloop.runtime.loop import Playback
-    from phaseloop.solvers.pipeline import Settings
+    from phaseloop.solvers.settings import Settings
 
     table, path = load_rig(rig).only(colour), Path(source)
-    settings = Settings(solver, iterations, device, backend, fit, plane, lit_margin, calibration)
+    settings = Settings.among(locals())
     if solver == "citl":
         raise InputError("citl photographs every iteration, so it cannot play; use `solve`.")
     use_camera = camera or record

@@ -21,9 +21,26 @@ def solve(
     lit_margin: options.LitMargin = False,
     calibration: options.Calibration = None,
     monitor: options.Monitor = None,
-    cold: Annotated[
-        bool, Option("--cold", help="Solve each frame from scratch, as is also the default.")
+    brightness: options.Brightness = None,
+    cold: options.Cold = False,
+    weights: options.Weights = None,
+    antialias: options.Antialias = None,
+    round_afterwards: options.RoundAfterwards = False,
+    loss: Annotated[str | None, Option(help="l1 or l2. [default: l1 for sgd, l2 for admm]")] = None,
+    learning_rate: Annotated[float | None, Option(help="[default: 0.02; 0.01 for admm]")] = None,
+    smoothness: Annotated[
+        float | None, Option(help="For admm: the weight of the phase's Laplacian. [default: 0.001]")
+    ] = None,
+    focal_stack: Annotated[
+        bool, Option("--focal-stack", help="For sgd: ask for natural blur out of focus too.")
     ] = False,
+    random_phase: Annotated[
+        bool, Option("--random-phase", help="For gs, sgd and admm: start wholly at random.")
+    ] = False,
+    subframes: Annotated[
+        int, Option(help="For sgd and admm: random-phase patterns whose intensities add.")
+    ] = 1,
+    seed: Annotated[int, Option(min=0, max=2**32, help="Of a random start.")] = 0,
     device: options.Device = None,
     backend: options.Backend = "auto",
     output: options.Output = None,
@@ -34,9 +51,9 @@ def solve(
     from phaseloop.cli.tables import rig_with_camera
     from phaseloop.files.clips import Clip
     from phaseloop.rig import load_rig
-    from phaseloop.solvers.pipeline import Settings
+    from phaseloop.solvers.settings import Settings
 
-    settings = Settings(solver, iterations, device, backend, fit, plane, lit_margin, calibration)
+    settings = Settings.among(locals())
     if monitor and solver != "citl":
         raise InputError("Only --solver citl shows its patterns; drop --monitor.")
     table = (rig_with_camera(rig) if solver == "citl" else load_rig(rig)).only(colour)

@@ -4,7 +4,7 @@ import statistics
 import time
 from contextlib import ExitStack
 from dataclasses import asdict
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +18,13 @@ from phaseloop.files.journal import JOURNAL_NAME, Journal
 from phaseloop.files.output import OutputFolder
 from phaseloop.files.pictures import write_png
 from phaseloop.files.report import write_report
+from phaseloop.files.weights import weights_file
 from phaseloop.optics.scene import DepthUnit
 from phaseloop.rig import Rig
 from phaseloop.runtime.photographer import Photographer
 from phaseloop.runtime.sources import scenes
-from phaseloop.solvers.pipeline import Pipeline, Settings
+from phaseloop.solvers.pipeline import Pipeline
+from phaseloop.solvers.settings import Settings
 from phaseloop.table import open_table
 
 
@@ -33,15 +35,16 @@ def solve_clip(
     began, frames = time.perf_counter(), scenes(clip, unit, scale)()
     out = OutputFolder(output, "solve", f"{WRITTEN}|{PATTERN_NAME}|{JOURNAL_NAME}", clip.files)
     calibration = Calibration(settings.calibration, rig) if settings.calibration else None
-    journal = Journal(
-        out.path, (rig, settings, unit, scale, calibration and calibration.stored), clip.files
-    )
+    weights = [weights_file(Path(settings.weights))] if settings.weights else []
+    run = rig, settings, unit, scale, calibration and calibration.stored
+    journal = Journal(out.path, run, [*clip.files, *filter(Path.exists, weights)])
     resuming = journal.resumable and not overwrite
     out.require_empty(overwrite or resuming)
-    names = ["phase.png"] if clip.is_still else [f"phase_{i:04}.png" for i in range(clip.count)]
+    names = _pattern_names(clip, settings.subframes)
     # The last frame is always solved here, because the pictures are of it.
     done = journal.done[: len(names) - 1] if resuming else []
-    done = done[: next((i for i, n in enumerate(names) if not (out.path / n).exists()), None)]
+    whole = (all((out.path / name).exists() for name in frame) for frame in names)
+    done = done[: len(list(takewhile(bool, whole)))]
 
     if (first := next(frames, None)) is None:
         raise InputError(f"{clip.source} has no frames.")
@@ -61,19 +64,20 @@ def solve_clip(
         bar = stack.enter_context(progress_bar(moving=not citl or hands_free(rig)))
         steps = pipeline.iterations + 1
         task = bar.add_task("solving", total=steps * len(names), completed=steps * len(done))
-        for name, scene in islice(
+        for files, scene in islice(
             zip(names, chain([first], frames), strict=False), len(done), None
         ):
-            hologram = pipeline.solve(scene, lambda: bar.advance(task))
-            write_png(folder / name, hologram.levels.cpu().numpy())
-            journal.add({"file": name, **asdict(hologram.score)})
+            hologram = pipeline.solve(scene, lambda: bar.advance(task), follows=not clip.is_still)
+            for name, levels in zip(files, hologram.subframes, strict=True):
+                write_png(folder / name, levels.cpu().numpy())
+            journal.add({"file": files[0], **asdict(hologram.score)})
             bar.advance(task)
         if len(journal.done) < len(names):
             raise InputError(f"{clip.source} has only {len(journal.done)} of {len(names)} frames.")
         if citl:
             table.lasers.hold(None)
         pictures = write_hologram_views(folder, hologram, pipeline)
-        pictures[names[-1]] = "The phase pattern"
+        pictures[names[-1][0]] = "The phase pattern"
 
     plane = hologram.target.plane
     shares = plane.flatten().bincount(minlength=rig.plane_count) / plane.numel()
@@ -86,6 +90,7 @@ def solve_clip(
         **pipeline.provenance(),
         "iterations": pipeline.iterations,
         "frames": len(names),
+        "subframes": settings.subframes,
         "seconds": round(time.perf_counter() - began, 2),
         "kernels": pipeline.kernels(),
         "notes": notes + scene_notes,
@@ -97,6 +102,14 @@ def solve_clip(
     psnr = " / ".join(f"{value:.1f}" for value in _means(journal.done, "psnr_db"))
     evidence = pipeline.evidence.capitalize()
     print(f"{evidence} PSNR {psnr} dB. Patterns and report: {folder / 'report.html'}")
+
+
+def _pattern_names(clip: Clip, subframes: int) -> list[list[str]]:
+    """For each frame. Subframes are numbered straight through, for `play` to show in turn."""
+    if clip.is_still and subframes == 1:
+        return [["phase.png"]]
+    firsts = range(0, clip.count * subframes, subframes)
+    return [[f"phase_{first + index:04}.png" for index in range(subframes)] for first in firsts]
 
 
 def _means(frames: list[dict[str, Any]], key: str) -> list[float | None]:

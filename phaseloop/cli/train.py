@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,10 +10,63 @@ app = typer.Typer(help="Train a network.", no_args_is_help=True, rich_markup_mod
 
 Epochs = Annotated[int, Option(min=1)]
 LearningRate = Annotated[float, Option(min=0)]
+Width = Annotated[int, Option(min=1, max=64, help="The U-Net's first features.")]
+Levels = Annotated[int, Option(min=1, max=6, help="The U-Net's halvings.")]
 Seed = Annotated[int, Option(min=0)]
 Bfloat16 = Annotated[
     bool, Option("--bfloat16", help="Quicker on a GPU, and on a CPU that has the instructions.")
 ]
+
+
+@app.command()
+def network(
+    rig: options.RigName = "paper-vr",
+    colour: options.Colour = None,
+    calibration: options.Calibration = None,
+    lit_margin: options.LitMargin = False,
+    pictures: Annotated[
+        Path | None, Option(help="A folder of pictures to train on. [default: generated]")
+    ] = None,
+    scenes: Annotated[int, Option(min=1, help="In each epoch.")] = 500,
+    epochs: Epochs = 4,
+    width: Width = 8,
+    levels: Levels = 2,
+    learning_rate: LearningRate = 2e-3,
+    seed: Seed = 0,
+    device: options.Device = None,
+    output: options.Output = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """The feed-forward solver, for one rig and its calibration."""
+    import torch
+
+    from phaseloop.calib.training_set import training_pictures
+    from phaseloop.cli.console import gpu_notes
+    from phaseloop.cli.training import TrainingRun
+    from phaseloop.models.training import Plan
+    from phaseloop.rig import load_rig
+    from phaseloop.solvers.network import made_for, new_correctors
+    from phaseloop.solvers.network_training import train_network
+    from phaseloop.solvers.pipeline import Pipeline
+    from phaseloop.solvers.settings import Settings
+
+    table, files = load_rig(rig).only(colour), training_pictures(pictures)
+    settings = Settings("dpac", device=device, lit_margin=lit_margin, calibration=calibration)
+    pipeline = Pipeline(table, settings)
+    about = {
+        "scenes": scenes, "epochs": epochs, "width": width, "levels": levels, "seed": seed,
+        "learning_rate": learning_rate, "pictures": len(files),
+        "made_for": made_for(table, pipeline.calibration, lit_margin),
+    }  # fmt: skip
+    run, notes = TrainingRun("network", about, output, overwrite, files), gpu_notes(device)
+    torch.manual_seed(seed)
+    correctors = new_correctors(pipeline.known, width, levels, "auto")
+    with run.progress() as progress:
+        history = train_network(
+            pipeline, correctors, scenes, Plan(epochs, seed=seed), learning_rate=learning_rate,
+            pictures=files, checkpoint=run.checkpoint, progress=progress,
+        )  # fmt: skip
+    run.finish(correctors.state_dict(), history, notes)
 
 
 def _add_focus_network(name: str, summary: str, levels: int, holograms: int, epochs: int) -> None:
@@ -22,8 +76,8 @@ def _add_focus_network(name: str, summary: str, levels: int, holograms: int, epo
     def command(
         holograms: Annotated[int, Option(min=1, help="How many to generate.")] = holograms,
         epochs: Epochs = epochs,
-        width: Annotated[int, Option(min=1, max=64, help="The U-Net's first features.")] = 8,
-        levels: Annotated[int, Option(min=1, max=6, help="The U-Net's halvings.")] = levels,
+        width: Width = 8,
+        levels: Levels = levels,
         learning_rate: LearningRate = 2e-3,
         seed: Seed = 0,
         bfloat16: Bfloat16 = False,

@@ -11,6 +11,7 @@ from OpenGL import GL
 from torch import Tensor
 
 from phaseloop.drivers import monitors
+from phaseloop.drivers.plm import electrodes
 from phaseloop.drivers.texture import Texture
 from phaseloop.errors import DeviceError, InputError
 from phaseloop.rig import Rig
@@ -25,14 +26,15 @@ class Slm:
     """A `Display`. Use it from the main thread, in a `with` block."""
 
     def __init__(self, rig: Rig, monitor: str | None = None) -> None:
-        self._shape = rig.shape
+        self._shape, self._frame = rig.screen, (*rig.shape, 4)
+        self._is_plm = rig.encoding.plm
         with ExitStack() as stack:
             stack.enter_context(monitors.window_system())
             name = monitor or rig.slm.monitor
-            self.monitor = monitors.choose_monitor(monitors.list_monitors(), name, rig.shape)
+            self.monitor = monitors.choose_monitor(monitors.list_monitors(), name, rig.screen)
             self.name = self.monitor.name
             monitors.check_gamma(self.monitor)
-            self._window = monitors.open_window(rig.shape, "phaseloop SLM", self.monitor, _HINTS)
+            self._window = monitors.open_window(rig.screen, "phaseloop SLM", self.monitor, _HINTS)
             stack.callback(glfw.destroy_window, self._window)
             glfw.set_input_mode(self._window, glfw.CURSOR, glfw.CURSOR_HIDDEN)
             glfw.set_key_callback(self._window, monitors.close_on_escape)
@@ -40,7 +42,7 @@ class Slm:
             glfw.make_context_current(self._window)
             glfw.swap_interval(1)
             self._check_colour_depth()
-            self._texture = Texture(rig.shape)
+            self._texture = Texture(rig.screen)
             stack.callback(self._close_texture)
             self._next_check = 0.0
             self.poll()
@@ -52,13 +54,13 @@ class Slm:
         return self._texture.transport
 
     def present(self, frame: Tensor) -> None:
-        if frame.shape != (*self._shape, 4) or frame.dtype != torch.uint8:
+        if frame.shape != self._frame or frame.dtype != torch.uint8:
             raise InputError(
-                f"A frame is uint8 {(*self._shape, 4)}, not {frame.dtype} {tuple(frame.shape)}."
+                f"A frame is uint8 {self._frame}, not {frame.dtype} {tuple(frame.shape)}."
             )
         self.poll()
         glfw.make_context_current(self._window)
-        self._texture.upload(frame)
+        self._texture.upload(electrodes(frame) if self._is_plm else frame)
         self._texture.draw(self._shape)
         self._swap()
 

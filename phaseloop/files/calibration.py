@@ -167,6 +167,11 @@ class Calibration:
         optics = {"aperture": aperture, "iris_mm": None, "lens_mm": None}
         return rig.model_copy(update={"optics": rig.optics.model_copy(update=optics)})
 
+    def digest(self, colour: str) -> str:
+        """It changes with that laser's measurements and model."""
+        used = self.laser(colour).model_dump_json(include={"response", "iris", "flatness", "model"})
+        return _digest(used.encode())
+
     def supposing(self, **values: Any) -> "Calibration":
         """A copy to read from, in which every laser has these values."""
         lasers = {c: self.laser(c).model_copy(update=values) for c in self.rig.colours}
@@ -252,6 +257,11 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
+def optical_keys(rig: Rig) -> dict[str, Any]:
+    """All that a calibration of this one-laser rig depends on."""
+    return _panel_keys(rig) | _laser_keys(rig)
+
+
 def _panel_keys(rig: Rig) -> dict[str, Any]:
     return {
         **rig.slm.model_dump(include={"width", "height", "pitch_um"}),
@@ -274,4 +284,5 @@ def _laser_keys(rig: Rig) -> dict[str, Any]:
         "full_turn_level": (encoding.full_turn_level or (256,))[0],
         "lut": _digest(lut.tobytes()) if isinstance(lut, np.ndarray) else None,
         "flatness": _digest(flatness.tobytes()) if isinstance(flatness, np.ndarray) else None,
+        **({"state_turns": list(encoding.states)} if encoding.states else {}),
     }

@@ -24,9 +24,13 @@ def write_weights(
     write_atomically(path, safetensors.torch.save(tensors, {"phaseloop": header}))
 
 
-def read_weights(path: Path, network: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+def weights_file(path: Path) -> Path:
     """From the file, or the folder that `phaseloop train` left it in."""
-    path = path / WEIGHTS_NAME if path.is_dir() else path
+    return path / WEIGHTS_NAME if path.is_dir() else path
+
+
+def read_weights(path: Path, network: str) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    path = weights_file(path)
     with reading(path, "weights"), safe_open(path, "pt") as file:
         about = json.loads((file.metadata() or {}).get("phaseloop", "{}"))
         if about.get("format", 0) > FORMAT:

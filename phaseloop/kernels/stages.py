@@ -7,10 +7,13 @@ import torch
 from torch import Tensor
 
 from phaseloop.kernels.backend import Backend, use_fused
-from phaseloop.kernels.fused import FusedDescent, FusedPropagation, FusedSweep
+from phaseloop.kernels.flaws import Flaws
+from phaseloop.kernels.fused import FusedPropagation, FusedSweep
+from phaseloop.kernels.fused_descent import FlawedDescent, FusedDescent, FusedFocus
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.periodic import PlainSweep
-from phaseloop.kernels.plain import PlainDescent, PlainPropagation
+from phaseloop.kernels.plain import PlainPropagation
+from phaseloop.kernels.plain_descent import PlainDescent, PlainFlawedDescent, PlainFocus
 from phaseloop.kernels.schedule import Schedule
 
 
@@ -19,18 +22,38 @@ class Propagation(Protocol):
     def adjoint(self, planes: Tensor) -> Tensor: ...
 
 
+class Focus(Protocol):
+    """Propagation that gives each pixel of the region at its own plane, and no more."""
+
+    def aim(self, plane: Tensor) -> None:
+        """Sets the uint8 plane indices."""
+
+    def forward(self, light: Tensor) -> tuple[Tensor, Tensor]:
+        """The region's field, and what `backward` needs of the light."""
+
+    def backward(self, gradient: Tensor, kept: Tensor) -> Tensor:
+        """The light's gradient: the adjoint, plus that of half the price of the passband's rim."""
+
+
 class Descent(Protocol):
     """Improves one colour's phase in place. The loss is the squared error of amplitude, each
-    pixel at its own plane, plus the price of light on the passband's rim."""
+    pixel at its own plane."""
 
     def aim(self, amplitude: Tensor, plane: Tensor) -> None:
         """Sets the target: float amplitudes and uint8 plane indices, both of the region's size."""
 
+    def iterate(self, schedule: Schedule) -> None:
+        """Measures the loss, advances the schedule and takes one Nesterov step."""
+
+
+class IdealDescent(Descent, Protocol):
+    """Its loss also has the price of light on the passband's rim."""
+
     def start(self, canvas: Tensor, layers: Tensor) -> None:
         """Sets the phase to the double-phase code of canvas * layers, sent back to the SLM."""
 
-    def iterate(self, schedule: Schedule) -> None:
-        """Measures the loss, advances the schedule and takes one Nesterov step."""
+    def refresh(self) -> None:
+        """Call it after changing the phase."""
 
 
 class Sweep(Protocol):
@@ -46,11 +69,16 @@ class Sweep(Protocol):
 
 
 def propagation(
-    hop: Hop, device: torch.device, dtype: torch.dtype, backend: Backend, keep: bool = False
+    hop: Hop,
+    device: torch.device,
+    dtype: torch.dtype,
+    backend: Backend,
+    keep: bool = False,
+    pupil: Tensor | None = None,
 ) -> Propagation:
     if use_fused(backend, device, dtype, hop.grid):
-        return FusedPropagation(hop, device)
-    return PlainPropagation(hop, device, dtype, keep)
+        return FusedPropagation(hop, device, pupil)
+    return PlainPropagation(hop, device, dtype, keep, pupil)
 
 
 @lru_cache(maxsize=3)
@@ -70,7 +98,19 @@ def sweep(hop: Hop, field: Tensor, backend: Backend) -> Sweep:
     return PlainSweep(hop, field)
 
 
-def descent(hop: Hop, phase: Tensor, backend: Backend) -> Descent:
+def focus(hop: Hop, device: torch.device, backend: Backend) -> Focus:
+    if use_fused(backend, device, torch.cfloat, hop.grid):
+        return FusedFocus(hop, device)
+    return PlainFocus(hop, device, torch.cfloat)
+
+
+def descent(hop: Hop, phase: Tensor, velocity: Tensor, backend: Backend) -> IdealDescent:
     if use_fused(backend, phase.device, phase.dtype.to_complex(), hop.grid):
-        return FusedDescent(hop, phase)
-    return PlainDescent(hop, phase)
+        return FusedDescent(hop, phase, velocity)
+    return PlainDescent(hop, phase, velocity)
+
+
+def flawed_descent(flaws: Flaws, phase: Tensor, velocity: Tensor, backend: Backend) -> Descent:
+    if use_fused(backend, phase.device, torch.cfloat, flaws.hop.grid):
+        return FlawedDescent(flaws, phase, velocity)
+    return PlainFlawedDescent(flaws, phase, velocity)

@@ -74,10 +74,19 @@ def line_factor(hop: Hop, axis: int, distance: float) -> Tensor:
 class Transfer:
     """Makes one plane's transfer function at a time, and keeps as many as fit in `kept_bytes`."""
 
-    def __init__(self, hop: Hop, device: torch.device, dtype: torch.dtype, kept_bytes: int) -> None:
+    def __init__(
+        self,
+        hop: Hop,
+        device: torch.device,
+        dtype: torch.dtype,
+        kept_bytes: int,
+        pupil: Tensor | None = None,
+    ) -> None:
         self._hop, self._device, self._dtype, self._kept_bytes = hop, device, dtype, kept_bytes
         fx, fy = frequencies(hop, device)
         self._gain = (passband(hop, fx, fy) / math.prod(hop.grid)).to(dtype.to_real())
+        self._real = self._gain.dtype
+        self._gain = self._gain if pupil is None else self._gain * pupil
         self._axial = axial(fx**2 + fy**2, hop.wavelength)
         if hop.travel is not None:
             self._axial -= axial(fx**2, hop.wavelength) + axial(fy**2, hop.wavelength)
@@ -89,7 +98,7 @@ class Transfer:
             return self._kept[plane]
         hop, distance = self._hop, self._hop.distances[plane]
         turns = (self._axial * distance).add_(piston_turns(hop)[plane]).frac_()
-        transfer = _phasor(turns.to(self._gain.dtype)).mul_(self._gain)
+        transfer = _phasor(turns.to(self._real)).mul_(self._gain)
         if hop.travel is not None:
             transfer *= line_factor(hop, 0, distance).to(self._device, self._dtype)
             columns = band_columns(hop, line_factor(hop, 1, distance))

@@ -29,6 +29,11 @@ class Crosstalk(nn.Module):
         gaussian = torch.special.ndtr(self.edges / self.widths.exp()[:, None, None]).diff()
         return gaussian + 0.01 * (self.changes - self.changes.mean(-1, keepdim=True))
 
+    def mean_phase(self, phase: Tensor) -> Tensor:
+        """Over each pixel's parts."""
+        down, across = self.kernels().mean(1)
+        return filter_along(filter_along(phase, down, -2), across, -1)
+
     def forward(self, phase: Tensor, reflect: Callable[[Tensor], Tensor]) -> Tensor:
         """`reflect` makes light of each part's phase. The result has one value a pixel again."""
         for axis, parts in zip((-2, -1), self.kernels(), strict=True):

@@ -20,6 +20,8 @@ from phaseloop.optics.padding import solver_hop
 
 Planes = Sequence[int]
 
+_INSET = 0.005  # radians, so that rounding never carries a phase round the wrap
+
 
 @dataclass(frozen=True)
 class Guess:
@@ -118,15 +120,25 @@ class Model(nn.Module):
 
     def travel(self, field: Tensor, planes: Planes) -> Tensor:
         if (key := tuple(planes)) not in self._ideal:
-            hop = self.blueprint.hop(self.blueprint.cutoff)
-            shift = self.blueprint.guess.shift
-            hop = replace(hop, distances=tuple(hop.distances[plane] + shift for plane in key))
+            hop, pupil = self.optics()
+            hop = replace(hop, distances=tuple(hop.distances[plane] for plane in key))
             if len(self._ideal) * len(key) >= len(self.blueprint.path.distances):
                 self._ideal.clear()  # holds each plane's transfer function about once
             self._ideal[key] = propagation(
-                hop, self.device, torch.cfloat, self.blueprint.backend, keep=True
+                hop, self.device, torch.cfloat, self.blueprint.backend, True, pupil
             )
         return linear(field, self._ideal[key].forward, self._ideal[key].adjoint)
+
+    def optics(self) -> tuple[Hop, Tensor | None]:
+        """The hop that `travel` takes, and any pupil."""
+        hop, shift = self.blueprint.hop(self.blueprint.cutoff), self.blueprint.guess.shift
+        return replace(hop, distances=tuple(z + shift for z in hop.distances)), None
+
+    def limits(self) -> tuple[float, float]:
+        """Of the phase that a solver may use. Going round the wrap is a jump on a real panel,
+        which no gradient foresees."""
+        response = self.response()
+        return max(float(response.min()), _INSET), min(float(response.max()), 2 * math.pi - _INSET)
 
     def seen(self, fields: Tensor) -> Tensor:
         return root(power(fields))

@@ -6,6 +6,7 @@ transforms that the ideal solver runs.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -13,6 +14,8 @@ from torch import Tensor, nn
 
 from phaseloop.files.calibration import NO_IRIS
 from phaseloop.kernels.fields import phasor, power
+from phaseloop.kernels.flaws import Flaws
+from phaseloop.kernels.hop import Hop
 from phaseloop.models.crosstalk import REACH, Crosstalk
 from phaseloop.models.filters import Blur
 from phaseloop.models.maps import PerPlane, SmoothMap, cosines, polynomials
@@ -33,7 +36,7 @@ class Physical(Model):
         path, iris = blueprint.path, blueprint.iris or NO_IRIS
         reach = (iris.radius * _IRIS_ROOM + math.hypot(iris.down, iris.across)) / 2
         self.waves = Waves(blueprint.hop(reach), self.device, blueprint.backend)
-        self._fixed: dict[str, tuple[object, Tensor]] = {}
+        self._fixed: dict[str, Tensor] = {}
 
         levels = polynomials(blueprint.encoder.responses[0].cpu() / math.pi - 1, _RESPONSE_TERMS)
         levels[::2] -= 1  # the middle of the range stays at pi
@@ -74,16 +77,38 @@ class Physical(Model):
         return (modulated + self.undiffracted()) * self.illumination()
 
     def travel(self, field: Tensor, planes: Planes) -> Tensor:
+        if not self.veil.requires_grad:  # it has stopped learning, so the kernels can run it
+            return super().travel(field, planes)
         spectrum, planes = self.waves.spectrum(field) * self.pupil(), list(planes)
-        transfers = self._once(
-            "transfers", lambda: self.waves.transfers(planes, self.offsets()[planes]), planes
-        )
+        transfers = self.waves.transfers(planes, self.offsets()[planes])
         return by_plane(lambda some: self.waves.fields(spectrum * some), transfers)
 
     def seen(self, fields: Tensor) -> Tensor:
-        gain = self._once("vignette", lambda: self.vignette().exp())
-        veil = 0.005 * self.veil
+        gain, veil = self._gain(), self._veil()
         return by_plane(lambda some: root(self.camera_blur(power(some)) * gain + veil), fields)
+
+    def optics(self) -> tuple[Hop, Tensor | None]:
+        hop = self.waves.hop
+        found = zip(hop.distances, self.offsets().tolist(), strict=True)
+        return replace(hop, distances=tuple(z + offset for z, offset in found)), self.pupil()
+
+    def flaws(self) -> Flaws:
+        """All but the camera's part, for which see `before_camera`."""
+
+        def light_and_slope(phase: Tensor) -> tuple[Tensor, Tensor]:
+            turned = phasor(self.crosstalk.mean_phase(phase)).mul_(self.illumination())
+            return self.leaving(phase), turned
+
+        numbers = self.crosstalk.kernels().flatten(), self.crosstalk.delay, self._reflectance()
+        return Flaws(
+            self.optics()[0], self.pupil(), light_and_slope, torch.cat(numbers),
+            self.illumination(), self.undiffracted(), self.limits(),
+        )  # fmt: skip
+
+    def before_camera(self, amplitude: Tensor) -> Tensor:
+        """About what must reach the planes for that to be `seen`."""
+        intensity = ((amplitude.square() - self._veil()) / self._gain()[0]).clamp_(min=0)
+        return (2 * intensity - self.camera_blur(intensity)).clamp_(min=intensity / 4).sqrt_()
 
     def illumination(self) -> Tensor:
         """The source field, with the panel's curvature."""
@@ -114,17 +139,26 @@ class Physical(Model):
 
         return self._once("pupil", make)
 
+    def _gain(self) -> Tensor:
+        return self._once("vignette", lambda: self.vignette().exp())
+
+    def _veil(self) -> Tensor:
+        return 0.005 * self.veil
+
+    def _reflectance(self) -> Tensor:
+        return 0.02 * self.reflectance
+
     def _reflected(self, phase: Tensor) -> Tensor:
         """The light's real and imaginary parts. Liquid crystal also changes its size a little."""
-        cos, sin, (a, b, c, d) = phase.cos(), phase.sin(), 0.02 * self.reflectance
+        cos, sin, (a, b, c, d) = phase.cos(), phase.sin(), self._reflectance()
         x = phase / math.pi - 1
         size = 1 + a * cos + b * sin + x * (c + d * x)
         return torch.stack([cos * size, sin * size])
 
-    def _once(self, name: str, make: Callable[[], Tensor], key: object = None) -> Tensor:
+    def _once(self, name: str, make: Callable[[], Tensor]) -> Tensor:
         """A model that has stopped learning keeps what does not depend on the pattern."""
         if self.veil.requires_grad:
             return make()
-        if name not in self._fixed or self._fixed[name][0] != key:
-            self._fixed[name] = key, make()
-        return self._fixed[name][1]
+        if name not in self._fixed:
+            self._fixed[name] = make()
+        return self._fixed[name]

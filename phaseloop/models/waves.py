@@ -26,14 +26,15 @@ class Waves(nn.Module):
 
     def __init__(self, hop: Hop, device: torch.device, backend: Backend = "auto") -> None:
         super().__init__()
-        if backend == "fused":
-            raise DeviceError("The fused kernels cannot run this model. Use the backend auto.")
+        self.hop, self._backend = hop, backend
         self._optics = PlainPropagation(hop, device, torch.cfloat)
         fx, fy = frequencies(hop, device)
         self.fx, self.fy = fx.float(), fy.float()
         self._axial = (2 * math.pi * axial(fx**2 + fy**2, hop.wavelength)).float()
 
     def spectrum(self, field: Tensor) -> Tensor:
+        if self._backend == "fused":
+            raise DeviceError("The fused kernels cannot run this model. Use the backend auto.")
         optics = self._optics
         return linear(field, partial(optics.to_spectrum, rows=optics.slm_rows), optics.to_slm)
 

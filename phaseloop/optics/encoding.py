@@ -32,6 +32,7 @@ class Encoder:
         self._tables = torch.tensor(np.stack(tables), dtype=torch.uint8, device=device)
         # (wavelengths, 256): the phase of each level.
         self.responses = torch.tensor(2 * math.pi * np.stack(turns), device=device).float()
+        self.level_count = min(len(np.unique(table)) for table in tables)
         self._offsets = None
         if any(one is not None for one in maps):
             flat = np.zeros(rig.shape, np.float32)
@@ -86,7 +87,9 @@ def _panel(
     flatness = calibration.flatness(colour) if calibration else None
     if settings.flatness:
         flatness = read_flatness(settings.flatness[index], rig.shape)
-    if settings.lut:
+    if settings.states:
+        table, turns = _from_states(np.array(settings.states))
+    elif settings.lut:
         table, turns = from_lut(read_lut(settings.lut[index]))
     else:
         table, turns = _linear(rig.each(settings.full_turn_level or (256.0,))[index])
@@ -113,6 +116,13 @@ def _linear(full_turn: float) -> tuple[np.ndarray, np.ndarray]:
     levels = np.round(middle + (_slice_centres() - 0.5) * full_turn)
     levels = levels % 256 if full_turn <= 256 else levels.clip(0, 255)
     return levels, 0.5 + (np.arange(256) - middle) / full_turn
+
+
+def _from_states(states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `_linear`. Each state is sent as the middle of its run of levels."""
+    turns = states + 0.5 - (states.min() + states.max()) / 2
+    nearest = np.abs((turns - _slice_centres()[:, None] + 0.5) % 1 - 0.5).argmin(1)
+    return (2 * nearest + 1) * 128 // len(states), turns[np.arange(256) * len(states) // 256]
 
 
 def from_lut(lut: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

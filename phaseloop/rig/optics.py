@@ -11,6 +11,11 @@ from pydantic import (
 from phaseloop.rig.fields import File, Number, Pixels, Positive, Several, Table, nested
 
 MOST_PLANES = 32
+# The mirror heights of TI's 0.67 inch phase light modulator, as shares of its stroke.
+_PLM_HEIGHTS = (
+    0, 0.0126, 0.0259, 0.0495, 0.071, 0.0878, 0.1382, 0.2153,
+    0.3274, 0.361, 0.4204, 0.5046, 0.5916, 0.673, 0.8254, 1,
+)  # fmt: skip
 
 
 class Slm(Table):
@@ -68,6 +73,8 @@ class Encoding(Table):
     sign: Literal[1, -1] = 1
     full_turn_level: Several[Annotated[Number, Field(ge=2, le=1024)]] | None = None
     lut: Several[File] | None = None
+    state_turns: Annotated[tuple[Number, ...], Field(min_length=2, max_length=256)] | None = None
+    plm: bool = False
     flatness: Several[File] | None = None
     flip_horizontal: bool = False
     flip_vertical: bool = False
@@ -76,4 +83,15 @@ class Encoding(Table):
     def _one_response(self) -> "Encoding":
         if self.lut and self.full_turn_level:
             raise ValueError("a lut already sets the level of a full turn; remove full_turn_level")
+        if self.states and (self.lut or self.full_turn_level):
+            raise ValueError("state_turns and plm give every phase; remove lut and full_turn_level")
+        if self.plm and len(self.states) != len(_PLM_HEIGHTS):
+            raise ValueError(f"a PLM has {len(_PLM_HEIGHTS)} states, not {len(self.states)}")
+        if self.states and not 0 < max(self.states) - min(self.states) <= 4:
+            raise ValueError("state_turns are in turns, so they span about 1")
         return self
+
+    @property
+    def states(self) -> tuple[float, ...]:
+        """The phase of each of a panel's few states, in turns. They share the levels evenly."""
+        return self.state_turns or tuple(15 / 16 * h for h in _PLM_HEIGHTS if self.plm)

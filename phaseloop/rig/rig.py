@@ -77,6 +77,11 @@ class Rig(Table):
         return self.slm.height, self.slm.width
 
     @property
+    def screen(self) -> tuple[int, int]:
+        """The monitor's size. A PLM takes 2x2 pixels for each mirror."""
+        return (2 * self.slm.height, 2 * self.slm.width) if self.encoding.plm else self.shape
+
+    @property
     def region(self) -> tuple[int, int]:
         return self.optics.roi_height or self.slm.height, self.optics.roi_width or self.slm.width
 

@@ -37,6 +37,8 @@ def finish(device: torch.device) -> None:
 
 class Engine:
     def __init__(self, pipeline: Pipeline, period: float, clock: Clock) -> None:
+        if pipeline.settings.subframes > 1:
+            raise InputError("Subframes cannot be solved live; `solve` them, and play the folder.")
         self._pipeline, self._now = pipeline, clock.now
         self._budget = Budget(period, pipeline.iterations)
         self.notes: list[str] = []
@@ -46,10 +48,12 @@ class Engine:
         if isinstance(frame.content, Scene):
             if self._pipeline.solver.fused:
                 self.render(frame, pixels, lambda: False, 1)
-                self._pipeline.solver.capture_graphs()
+                self._pipeline.rehearse_warm_start(self._pipeline.targets(frame.content))
+                self._pipeline.capture_graphs()
             self._budget.forget()
             if self._pipeline.settings.exact_iterations is None:
                 self.render(frame, pixels, lambda: False, 1)
+            self._pipeline.forget()
             self.notes = self._pipeline.notes(frame.content)
 
     def render(
@@ -61,14 +65,12 @@ class Engine:
         target = None
         if isinstance(frame.content, Scene):
             target = pipeline.targets(frame.content)
-            pipeline.begin(target)
+            pipeline.begin(target, follows=True)
             finish(pipeline.device)
             started = self._now()
             count = pipeline.settings.exact_iterations if count is None else count
             count = self._budget.iterations(started - began) if count is None else count
-            for _ in range(count):
-                if not stopping():
-                    pipeline.solver.iterate()
+            pipeline.improve(count, stopping)
             pipeline.encoder.encode_frame(pipeline.solver.phase, pixels)
             finish(pipeline.device)
             self._budget.record(count, self._now() - started)

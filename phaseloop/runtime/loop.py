@@ -17,7 +17,8 @@ from phaseloop.runtime.engine import Engine, Rendered, finish, side_stream
 from phaseloop.runtime.feed import Content, Feed
 from phaseloop.runtime.pacing import Clock, Pacer
 from phaseloop.runtime.telemetry import Telemetry
-from phaseloop.solvers.pipeline import Pipeline, Settings
+from phaseloop.solvers.pipeline import Pipeline
+from phaseloop.solvers.settings import Settings
 
 _BUFFERS = 3  # one on the screen, one waiting, one being solved
 _POLL_SECONDS = 0.02

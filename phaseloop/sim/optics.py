@@ -76,6 +76,9 @@ class Beam:
         if encoding.lut:
             lut = read_lut(encoding.lut[colour])
             turns = np.interp(levels, np.sort(lut), np.argsort(lut, kind="stable") / 256)
+        if states := encoding.states:
+            turns = np.array(states)[levels * len(states) // 256]
+            turns += 0.5 - (min(states) + max(states)) / 2
         short, bend = self._flaws * rng.uniform(0.7, 1.3, 2) * [_SHORT_RANGE, _BEND]
         phase = 2 * math.pi * (turns - 0.5) * (1 - short) + bend * np.sin(2 * math.pi * turns + 1)
         return np.asarray(encoding.sign * phase, np.float32)

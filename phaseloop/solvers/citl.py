@@ -13,7 +13,7 @@ from phaseloop.models.catalogue import load_model
 from phaseloop.models.model import Planes
 from phaseloop.models.prediction import Predictor
 from phaseloop.optics.targets import Target
-from phaseloop.solvers.modelled import MODEL_ITERATIONS, ModelSolver
+from phaseloop.solvers.modelled import ModelSolver
 
 # (1, rows, columns) levels, their colour and a plane -> the photograph, linear and in SLM pixels.
 Capture = Callable[[Tensor, str, int], np.ndarray]
@@ -21,6 +21,8 @@ Capture = Callable[[Tensor, str, int], np.ndarray]
 
 class CameraInTheLoop(ModelSolver):
     """Each iteration photographs each colour at each plane that the scene uses."""
+
+    default_iterations = 32
 
     def __init__(
         self, calibration: Calibration, known: Predictor, capture: Capture, lit_margin: bool
@@ -31,12 +33,12 @@ class CameraInTheLoop(ModelSolver):
             calibration.registration(colour)
         device = known.encoder.device
         models = known.models or [load_model(calibration, c, device) for c in self._colours]
-        super().__init__(models, lit_margin)
+        super().__init__(models, lit_margin, exact=True)
         self._scales: dict[tuple[int, int], Tensor] = {}
 
     def begin(self, target: Target) -> None:
         super().begin(target)
-        super().iterate(MODEL_ITERATIONS)  # these cost no photographs
+        super().iterate(ModelSolver.default_iterations)  # these cost no photographs
         self._scales.clear()
         for descent in self.descents:
             descent.restart()

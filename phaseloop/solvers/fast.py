@@ -4,8 +4,10 @@ Its start alone is the `dpac` solver. The method is in docs/solver.md.
 """
 
 import torch
+from torch import Tensor
 
 from phaseloop.kernels.backend import Backend, use_fused
+from phaseloop.kernels.double_phase import checkerboard
 from phaseloop.kernels.graph import capture
 from phaseloop.kernels.hop import CORNER, RIM_WEIGHT, LightPath
 from phaseloop.kernels.layers import soft_layers
@@ -19,8 +21,9 @@ from phaseloop.solvers.canvas import Canvas, brighten, trapped_light
 
 
 class FastSolver:
-    """Holds every buffer for one rig. Call `begin` for each target, then `iterate` at will;
-    `phase` is (wavelengths, rows, columns) and is updated in place."""
+    """A `Descending` solver for ideal optics."""
+
+    default_iterations = 32
 
     def __init__(
         self, rig: Rig, device: torch.device, backend: Backend = "auto", lit_margin: bool = False
@@ -29,16 +32,18 @@ class FastSolver:
         hops = [solver_hop(path) for path in paths(rig)]
         self.fused = all(use_fused(backend, device, torch.cfloat, hop.grid) for hop in hops)
         self.phase = torch.zeros(len(hops), *rig.shape, device=device)
-        self._descents = [descent(h, p, backend) for h, p in zip(hops, self.phase, strict=True)]
-        self._schedules = [Schedule(first_step(hop), device) for hop in hops]
+        self.velocity = torch.zeros_like(self.phase)
+        self.carriers = torch.stack([checkerboard(hop, device) for hop in hops])
+        colours = zip(hops, self.phase, self.velocity, strict=True)
+        self._descents = [descent(*colour, backend) for colour in colours]
+        self.schedules = [Schedule(first_step(hop), device) for hop in hops]
         self._trapped = [trapped_light(hop) for hop in hops]
-        self._amplitude = torch.zeros(len(hops), *rig.region, device=device)
+        self.wanted = torch.zeros(len(hops), *rig.region, device=device)
         self._plane = torch.zeros(rig.region, dtype=torch.uint8, device=device)
         self._canvas = Canvas(hops[0], device, lit_margin)
         self._run_begin, self._run_iteration = self._begin, self._iteration
 
     def capture_graphs(self) -> None:
-        """From now on, each `begin` and each iteration is one launch. Only the fused path can."""
         if self.fused and self._device.type == "cuda":
             self._begin()
             self._iteration()
@@ -46,7 +51,7 @@ class FastSolver:
             self._run_iteration = capture(self._iteration, self._device)
 
     def begin(self, target: Target) -> None:
-        self._amplitude.copy_(target.amplitude)
+        self.wanted.copy_(target.amplitude)
         self._plane.copy_(target.plane)
         self._run_begin()
 
@@ -54,18 +59,23 @@ class FastSolver:
         for _ in range(count):
             self._run_iteration()
 
+    def nudge(self, change: Tensor) -> None:
+        self.phase += change
+        for stages in self._descents:
+            stages.refresh()
+
     def _begin(self) -> None:
-        for amplitude, trapped in zip(self._amplitude, self._trapped, strict=True):
+        for amplitude, trapped in zip(self.wanted, self._trapped, strict=True):
             brighten(amplitude, trapped)
         layers = soft_layers(self._plane, self._rig.plane_count, self._rig.shape)
-        canvases = self._canvas(self._amplitude)
+        canvases = self._canvas(self.wanted)
         for colour, stages in enumerate(self._descents):
-            stages.aim(self._amplitude[colour], self._plane)
+            stages.aim(self.wanted[colour], self._plane)
             stages.start(canvases[colour], layers)
-            self._schedules[colour].reset()
+            self.schedules[colour].reset()
 
     def _iteration(self) -> None:
-        for stages, schedule in zip(self._descents, self._schedules, strict=True):
+        for stages, schedule in zip(self._descents, self.schedules, strict=True):
             stages.iterate(schedule)
 
 

@@ -7,53 +7,50 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from phaseloop.kernels.backend import use_fused
+from phaseloop.kernels.graph import capture
 from phaseloop.kernels.plain import keep_freed_memory
 from phaseloop.kernels.schedule import Schedule
+from phaseloop.kernels.stages import flawed_descent
 from phaseloop.models.model import Model, Planes
+from phaseloop.models.physical import Physical
 from phaseloop.optics.reconstruct import all_in_focus
 from phaseloop.optics.targets import Target
 from phaseloop.solvers.canvas import Canvas, brighten, trapped_light
 from phaseloop.solvers.carriers import Start, best_coding
 from phaseloop.solvers.fast import first_step
 
-MODEL_ITERATIONS = 64  # by default: the start is further off than on an ideal table
+# From the predicted amplitudes at some planes to the true ones. The gradient stays the model's.
+Observe = Callable[[Tensor, Planes], Tensor]
+
 _WHITE = 0.1  # white is as bright as this quantile of the table's uneven light
 _STEP = 1.5  # times the ideal table's: blur and crosstalk flatten the loss
-_INSET = 0.005  # radians, so that rounding never carries a phase round the wrap
 
 
 class ModelDescent:
-    """Improves one colour's phase in place, by the model's gradient.
+    """Improves one colour's phase in place, by the model's gradient, within the panel's range."""
 
-    The panel's phase is held within its range. Going round the wrap is a jump on a real panel,
-    which no gradient foresees.
-    """
+    fused = False
 
-    def __init__(self, model: Model, phase: Tensor, lit_margin: bool) -> None:
-        self.model, self.phase, blueprint = model, phase, model.blueprint
+    def __init__(self, model: Model, phase: Tensor, velocity: Tensor, lit_margin: bool) -> None:
+        self.model, self._phase, self._velocity = model, phase, velocity
+        blueprint, self._limits = model.blueprint, model.limits()
         self._path = replace(blueprint.path, cutoff=blueprint.cutoff)
-        response = model.response()
-        self._range = (
-            max(float(response.min()), _INSET),
-            min(float(response.max()), 2 * math.pi - _INSET),
-        )
-        self._panel, self._velocity = torch.full_like(phase, math.pi), torch.zeros_like(phase)
+        self._panel = (phase if model.curvature is None else phase.clone()).fill_(math.pi)
         self._flat = model(self._panel, range(len(self._path.distances)))
         sample = self._flat.flatten()[:: 1 + self._flat.numel() // 100_000]
         self._white, brightest = (float(sample.quantile(q)) for q in (_WHITE, 1 - _WHITE))
-        self._coding = best_coding(model, self._path, (self._range[1] - self._range[0]) / 2)
+        self.coding = best_coding(model, self._path, (self._limits[1] - self._limits[0]) / 2)
         self._canvas = Canvas(self._path, model.device, lit_margin)
         self._start = Start(self._path, model.device, blueprint.backend)
         self.schedule = Schedule(_STEP * first_step(self._path) / brightest**2, model.device)
 
-    def begin(self, amplitude: Tensor, plane: Tensor) -> None:
-        used, index = plane.unique(return_inverse=True)
-        self._planes, self._index = used.tolist(), index
-        amplitude = amplitude.clone()
-        brighten(amplitude, trapped_light(self._path))
-        self._wanted = amplitude * self._white
+    def begin(self, wanted: Tensor, plane: Tensor) -> None:
+        """`wanted` is scaled in place, to the table's white."""
+        brighten(wanted, trapped_light(self._path))
+        self._aim(wanted.mul_(self._white), plane)
         flat = all_in_focus(self._flat[None], plane).clamp(min=0.5 * self._white)
-        start = self._start(self._canvas(self._wanted / flat)[0], plane, self._coding)
+        start = self._start(self._canvas(wanted / flat)[0], plane, self.coding)
         if (curvature := self.model.curvature) is not None:
             start = (start - curvature) % (2 * math.pi)
         self._panel.copy_(start)
@@ -65,10 +62,12 @@ class ModelDescent:
         self._velocity.zero_()
         self.schedule.reset()
 
+    def nudge(self, change: Tensor) -> None:
+        self._panel += change
+        self._publish()
+
     @torch.enable_grad()
-    def iterate(self, observe: Callable[[Tensor, Planes], Tensor] | None = None) -> None:
-        """`observe` may replace the predicted amplitudes at those planes with the true ones. The
-        gradient stays the model's."""
+    def iterate(self, observe: Observe | None = None) -> None:
         panel = self._panel.detach().requires_grad_()
         shown = self.model(panel, self._planes)
         if observe:
@@ -77,37 +76,80 @@ class ModelDescent:
         (gradient,) = torch.autograd.grad(loss / 2, panel)
         self.schedule.loss[0] += loss.detach()
         self.schedule.advance()
-        # A pixel that presses on an end of the range gathers no momentum.
-        gradient *= self._panel != torch.where(gradient > 0, *self._range)
-        self.schedule.descend(self._panel, self._velocity, gradient)
-        self._publish()
+        self.schedule.descend_within(self._limits, self._panel, self._velocity, gradient)
+        self._follow_panel()
+
+    def _aim(self, wanted: Tensor, plane: Tensor) -> None:
+        used, self._index = plane.unique(return_inverse=True)
+        self._wanted, self._planes = wanted, used.tolist()
 
     def _publish(self) -> None:
-        self.phase.copy_(self.model.flattened(self._panel.clamp_(*self._range)))
+        self._panel.clamp_(*self._limits)
+        self._follow_panel()
+
+    def _follow_panel(self) -> None:
+        if self._panel is not self._phase:
+            self._phase.copy_(self.model.flattened(self._panel))
+
+
+class PhysicalDescent(ModelDescent):
+    """On the solver's own kernels, with no autograd. The camera's part goes into the target."""
+
+    def __init__(self, model: Physical, phase: Tensor, velocity: Tensor, lit_margin: bool) -> None:
+        super().__init__(model, phase, velocity, lit_margin)
+        self._before_camera, flaws = model.before_camera, model.flaws()
+        self.fused = use_fused(model.blueprint.backend, model.device, torch.cfloat, flaws.hop.grid)
+        self._stages = flawed_descent(flaws, self._panel, velocity, model.blueprint.backend)
+
+    def iterate(self, observe: Observe | None = None) -> None:
+        assert not observe
+        self._stages.iterate(self.schedule)
+        self._follow_panel()
+
+    def _aim(self, wanted: Tensor, plane: Tensor) -> None:
+        self._stages.aim(self._before_camera(wanted), plane)
 
 
 class ModelSolver:
-    """As `FastSolver`, with a model for each colour."""
+    """A `Descending` solver with a model for each colour. `exact` insists on autograd."""
 
-    fused = False
+    default_iterations = 64  # the start is further off than on an ideal table
 
-    def __init__(self, models: Sequence[Model], lit_margin: bool = False) -> None:
+    def __init__(
+        self, models: Sequence[Model], lit_margin: bool = False, exact: bool = False
+    ) -> None:
         keep_freed_memory()
-        shape, device = models[0].blueprint.path.shape, models[0].device
-        self.phase = torch.zeros(len(models), *shape, device=device)
+        path, device = models[0].blueprint.path, models[0].device
+        self.phase, self.velocity = torch.zeros(2, len(models), *path.shape, device=device)
+        self.wanted = torch.zeros(len(models), *path.region, device=device)
         self.descents = [
-            ModelDescent(model, phase, lit_margin)
-            for model, phase in zip(models, self.phase, strict=True)
+            PhysicalDescent(model, *state, lit_margin)
+            if isinstance(model, Physical) and not exact
+            else ModelDescent(model, *state, lit_margin)
+            for model, *state in zip(models, self.phase, self.velocity, strict=True)
         ]
+        self.fused = all(descent.fused for descent in self.descents)
+        self.carriers = torch.stack([descent.coding.carrier for descent in self.descents])
+        self.schedules = [descent.schedule for descent in self.descents]
+        self._run_iteration = self._iteration
 
     def capture_graphs(self) -> None:
-        """There are none: the planes in use change with the scene."""
+        if self.fused and self.phase.is_cuda:
+            self._iteration()
+            self._run_iteration = capture(self._iteration, self.phase.device)
 
     def begin(self, target: Target) -> None:
-        for descent, amplitude in zip(self.descents, target.amplitude, strict=True):
-            descent.begin(amplitude, target.plane)
+        for descent, wanted in zip(self.descents, self.wanted.copy_(target.amplitude), strict=True):
+            descent.begin(wanted, target.plane)
 
     def iterate(self, count: int = 1) -> None:
+        for _ in range(count):
+            self._run_iteration()
+
+    def nudge(self, change: Tensor) -> None:
+        for descent, part in zip(self.descents, change, strict=True):
+            descent.nudge(part)
+
+    def _iteration(self) -> None:
         for descent in self.descents:
-            for _ in range(count):
-                descent.iterate()
+            descent.iterate()

@@ -1,5 +1,6 @@
 """Scene to hologram: target, solver, grey levels, and the score of those levels."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,60 +9,42 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from phaseloop.analysis.refinement import blurred
 from phaseloop.errors import InputError
 from phaseloop.files.calibration import Calibration
-from phaseloop.kernels.backend import Backend, choose_device, runs_triton
+from phaseloop.kernels.backend import choose_device, runs_triton
 from phaseloop.models.prediction import Predictor
 from phaseloop.optics.metrics import Score, score
 from phaseloop.optics.reconstruct import all_in_focus, paths
 from phaseloop.optics.scene import Scene
-from phaseloop.optics.targets import Fit, Target, TargetMaker
+from phaseloop.optics.targets import Target, TargetMaker
 from phaseloop.rig import Rig
 from phaseloop.solvers.canvas import trapped_light
 from phaseloop.solvers.citl import CameraInTheLoop, Capture
 from phaseloop.solvers.fast import FastSolver
-from phaseloop.solvers.modelled import MODEL_ITERATIONS, ModelSolver
+from phaseloop.solvers.general import GeneralSolver
+from phaseloop.solvers.modelled import ModelSolver
+from phaseloop.solvers.network import corrections, load_correctors, made_for
+from phaseloop.solvers.rounding import FEW_LEVELS, Rounder
+from phaseloop.solvers.settings import ADAM, GENERAL, Settings
+from phaseloop.solvers.solver import Descending, Solver
+from phaseloop.solvers.warm import WarmStart
 
-SOLVERS = ("fast", "dpac", "citl")
-DEFAULT_ITERATIONS = 32
-MOST_ITERATIONS = 100_000
-
-
-@dataclass(frozen=True)
-class Settings:
-    solver: str = "fast"
-    iterations: int | None = None  # by default 32, or 64 through a model; live, as many as fit
-    device: str | torch.device | None = None  # by default the GPU, if there is one
-    backend: Backend = "auto"
-    fit: Fit = "cover"
-    plane: int | None = None  # for a picture with no depth
-    lit_margin: bool = False
-    calibration: str | Path | None = None  # its folder
-
-    def __post_init__(self) -> None:
-        if self.solver not in SOLVERS:
-            raise InputError(
-                f"There is no solver {self.solver!r}; choose from {', '.join(SOLVERS)}."
-            )
-        if not 0 <= (self.iterations or 0) <= MOST_ITERATIONS:
-            raise InputError(f"--iterations is 0 to {MOST_ITERATIONS}, not {self.iterations}.")
-        if self.solver == "dpac" and self.iterations:
-            raise InputError("dpac does not iterate; drop --iterations, or use --solver fast.")
-        if self.solver == "citl" and not self.calibration:
-            raise InputError("citl needs the camera's registration; pass --calibration.")
-
-    @property
-    def exact_iterations(self) -> int | None:
-        return 0 if self.solver == "dpac" else self.iterations
+_GRAPH_FROM = 200  # iterations; for fewer, recording a CUDA graph costs more than it saves
 
 
 @dataclass(frozen=True)
 class Hologram:
-    levels: Tensor  # (wavelengths, rows, columns) uint8, in the rig's encoding
+    subframes: Tensor  # (subframes, wavelengths, rows, columns) uint8, in the rig's encoding
     target: Target
     stack: Tensor  # (wavelengths, planes, rows, columns): simulated, or with citl photographed
     in_focus: Tensor  # each pixel of the stack at its target's plane
     score: Score
+
+    @property
+    def levels(self) -> Tensor:
+        """The first subframe, which is mostly the only one."""
+        return self.subframes[0]
 
 
 class Pipeline:
@@ -75,43 +58,117 @@ class Pipeline:
         self.device = device = choose_device(settings.device)
         self.targets = TargetMaker(rig, device, settings.fit, settings.plane)
         self.calibration = Calibration(settings.calibration, rig) if settings.calibration else None
-        self._predictor = known = Predictor(rig, self.calibration, device, settings.backend)
-        self.encoder, self._balance = known.encoder, None
-        if self.calibration:
-            self._balance = torch.tensor(self.calibration.white_balance(), device=device)
+        self.known = Predictor(rig, self.calibration, device, settings.backend)
+        self.encoder = self.known.encoder
+        balance = self.calibration.white_balance() if self.calibration else [1.0] * len(rig.colours)
+        gains = [gain * math.sqrt(settings.brightness or 1) for gain in balance]
+        self._gains = None if set(gains) == {1} else torch.tensor(gains, device=device)
+        self._correctors = None
+        if settings.weights:
+            table = made_for(rig, self.calibration, settings.lit_margin)
+            self._correctors = load_correctors(
+                Path(settings.weights), self.known, table, settings.backend
+            )
+        self.solver = self._chosen_solver(capture)
+        exact, self._graphs = settings.exact_iterations, False
+        self.iterations = self.solver.default_iterations if exact is None else exact
+        self._rounder, self._warm = None, None
+        if self.encoder.level_count <= FEW_LEVELS and not settings.round_afterwards:
+            self._rounder = Rounder(self.solver, self.encoder, settings.solver in ADAM)
+        if settings.solver == "fast" and self.iterations and not (settings.cold or self._rounder):
+            assert isinstance(self.solver, Descending)
+            self._warm = WarmStart(self.solver, paths(rig)[0])
+
+    def _chosen_solver(self, capture: Capture | None) -> Solver:
+        settings, known = self.settings, self.known
         if (settings.solver == "citl") != bool(capture):
             raise InputError("A capture function goes with the solver citl, and with no other.")
-        self.solver: FastSolver | ModelSolver
         if capture and self.calibration:
-            self.solver = CameraInTheLoop(self.calibration, known, capture, settings.lit_margin)
-        elif known.models:
-            self.solver = ModelSolver(known.models, settings.lit_margin)
-        else:
-            self.solver = FastSolver(known.rig, device, settings.backend, settings.lit_margin)
-        default = MODEL_ITERATIONS if known.models and not capture else DEFAULT_ITERATIONS
-        exact = self.settings.exact_iterations
-        self.iterations = default if exact is None else exact
+            return CameraInTheLoop(self.calibration, known, capture, settings.lit_margin)
+        if settings.solver not in GENERAL:
+            return self._fast_solver()
+        # From noise, light hides between the planes, where no penalty on what is in focus finds it.
+        smooth = settings.solver == "admm" and not settings.speckled
+        return GeneralSolver(known, settings, self._fast_solver() if smooth else None)
 
-    def solve(self, scene: Scene, on_iteration: Callable[[], None] = lambda: None) -> Hologram:
+    def _fast_solver(self) -> Solver:
+        settings, known = self.settings, self.known
+        if known.models:
+            return ModelSolver(known.models, settings.lit_margin)
+        return FastSolver(known.rig, self.device, settings.backend, settings.lit_margin)
+
+    def solve(
+        self, scene: Scene, on_iteration: Callable[[], None] = lambda: None, follows: bool = False
+    ) -> Hologram:
+        """`follows`: the scene is the next frame of a video, so it may start from the last."""
         target = self.targets(scene)
-        self.begin(target)
-        for _ in range(self.iterations):
-            self.solver.iterate()
-            on_iteration()
-        return self.assess(self.encoder.encode(self.solver.phase), target)
+        if self.iterations >= _GRAPH_FROM and self.device.type == "cuda" and not self._graphs:
+            self.begin(target)
+            self.capture_graphs()
+        self.begin(target, follows)
+        self.improve(self.iterations, on_iteration)
+        frames = self.solver.phase.split(len(self.rig.colours))
+        return self.assess(torch.stack([self.encoder.encode(phase) for phase in frames]), target)
 
-    def begin(self, target: Target) -> None:
+    def begin(self, target: Target, follows: bool = False) -> None:
         """Starts the solver, with the brighter lasers dimmed to the weakest."""
-        if self._balance is not None:
-            target = replace(target, amplitude=target.amplitude * self._balance[:, None, None])
-        self.solver.begin(target)
+        if not follows:
+            self.forget()
+        warm, solver = self._warm if follows else None, self.solver
+        if warm and warm.continues(target):
+            return
+        carried, amplitude = warm and warm.take_leave(), target.amplitude
+        if self._gains is not None:
+            amplitude = amplitude * self._gains[:, None, None]
+        if sigma := self.settings.antialias:
+            amplitude = blurred(amplitude, sigma, math.ceil(3 * sigma))
+        solver.begin(replace(target, amplitude=amplitude))
+        if self._correctors:
+            assert isinstance(solver, Descending)
+            solver.nudge(torch.stack(corrections(self._correctors, solver, target.plane)))
+        if warm:
+            warm.apply(target, carried)
+
+    def improve(self, count: int, stops: Callable[[], bool | None] = lambda: False) -> None:
+        """Runs that many iterations. `stops` is asked before each."""
+        for done in range(count):
+            if stops():
+                break
+            if self._rounder:
+                self._rounder.pull(done / count)
+            self.solver.iterate()
+        if self._warm:
+            self._warm.count(count)
+
+    def forget(self) -> None:
+        """The next frame starts cold."""
+        if self._warm:
+            self._warm.forget()
+
+    def rehearse_warm_start(self, target: Target) -> None:
+        """So that its kernels are compiled before a second frame is due."""
+        if self._warm:
+            self.begin(replace(target, amplitude=1 - target.amplitude), follows=True)
+
+    def capture_graphs(self) -> None:
+        """Call it after a `begin`, and begin again after it."""
+        self.solver.capture_graphs()
+        self._graphs = True
+        self.forget()
 
     def assess(self, levels: Tensor, target: Target) -> Hologram:
-        stack = self._predictor(levels)
+        """Of one pattern, or of subframes, whose intensities add."""
+        first, *others = subframes = levels.view(-1, *levels.shape[-3:])
+        stack = self.known(first)
+        if others:
+            stack.square_()
+            for frame in others:
+                stack += self.known(frame).square_()
+            stack.div_(len(subframes)).sqrt_()
         if isinstance(self.solver, CameraInTheLoop):
             stack = self.solver.photographed(stack)
         in_focus = all_in_focus(stack, target.plane)
-        return Hologram(levels, target, stack, in_focus, score(in_focus, target.amplitude))
+        return Hologram(subframes, target, stack, in_focus, score(in_focus, target.amplitude))
 
     def kernels(self) -> dict[str, str]:
         """What runs, for reports."""
@@ -149,7 +206,7 @@ class Pipeline:
                 f"{self.calibration.folder} has no model for {', '.join(bare)}, so the optics are "
                 "taken as ideal there. Run `phaseloop calibrate` on it to finish."
             )
-        if any(trapped_light(path) > 0.1 for path in paths(self._predictor.rig)):
+        if any(trapped_light(path) > 0.1 for path in paths(self.known.rig)):
             notes.append(
                 "With no iris and planes this near, unwanted light cannot leave the picture. That "
                 "limits contrast and makes brightness follow the picture, so divide each laser's "

@@ -9,8 +9,10 @@ import pytest
 import torch
 from PIL import Image
 
-from phaseloop import Rig
+from phaseloop import Calibration, Rig
 from phaseloop.cli import main
+from phaseloop.models.catalogue import blueprint_of
+from phaseloop.models.physical import Physical
 from phaseloop.runtime.demo_scene import demo_scenes
 
 CPU = torch.device("cpu")
@@ -70,6 +72,16 @@ def write_rig(path, *arguments, **options):
         lines += [f"[{table}]", *(f"{key} = {json.dumps(value)}" for key, value in keys.items())]
     path.write_text("\n".join(lines) + "\n")
     return path
+
+
+def flawed_model(rig, folder, device=CPU):
+    """A green `physical` model with every flaw drawn at random."""
+    model = Physical(blueprint_of(Calibration(folder, rig, extend=True), "green", device))
+    draws = torch.Generator().manual_seed(0)
+    for parameter in model.requires_grad_(False).parameters():
+        parameter += 0.2 * torch.randn(parameter.shape, generator=draws)
+    model.crosstalk.widths += 0.7
+    return model.to(device)
 
 
 def scene(size=(60, 80)):

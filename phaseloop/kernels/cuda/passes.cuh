@@ -15,7 +15,6 @@ constexpr int BUSY_THREADS = 640;
 constexpr int BUSY_THREADS = 512;  // at 640, sm_86 spills 100 bytes a thread
 #endif
 constexpr int BUSY_BLOCKS = RX > 16 || RowFft::THREADS < 64 ? 1 : BUSY_THREADS / RowFft::THREADS;
-constexpr float NORM = 1.f / NX / NY;                   // all that the unnormalised FFTs leave over
 constexpr int LEFT = (W - RW) / 2, TOP = (H - RH) / 2;  // the region's corner
 
 DEV bool row_is_used(const int* used, int plane, int y) {
@@ -68,9 +67,9 @@ DEV void spread_pass(const float2* slm, float2* planes, const int* used, Optics 
     spectrum[r] = fft.item(r) < H ? slm[fft.item(r) * BAND + column] : float2{0, 0};
   fft.forward(spectrum);
   UNROLL for (int r = 0; r < RY; ++r) {
-    float2 f = frequency(column, fft.item(r));
-    spectrum[r] = stage.apply(optics, column, fft.item(r), spectrum[r]) * (optics.passband(f) * NORM);
-    axial[r] = optics.axial(f);
+    int row = fft.item(r);
+    spectrum[r] = optics.passed<false>(stage.apply(optics, column, row, spectrum[r]), column, row);
+    axial[r] = optics.axial(frequency(column, row));
   }
   for (int p = 0; p < optics.count; ++p) {
     int rows = used[p * fft.T + fft.thread];
@@ -100,10 +99,8 @@ DEV void gather_pass(float2* slm, const float2* planes, const int* used, Optics 
     UNROLL for (int r = 0; r < RY; ++r)
       sum[r] = sum[r] + v[r] * conjugate(optics.transfer(p, plane, axial[r], column, fft.item(r)));
   }
-  UNROLL for (int r = 0; r < RY; ++r) {
-    float gain = optics.passband(frequency(column, fft.item(r))) * NORM;
-    sum[r] = stage.apply(optics, column, fft.item(r), sum[r] * gain);
-  }
+  UNROLL for (int r = 0; r < RY; ++r)
+    sum[r] = stage.apply(optics, column, fft.item(r), optics.passed<true>(sum[r], column, fft.item(r)));
   fft.inverse(sum);
   UNROLL for (int r = 0; r < RY; ++r) if (fft.item(r) < H) slm[fft.item(r) * BAND + column] = sum[r];
 }

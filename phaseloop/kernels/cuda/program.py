@@ -20,9 +20,11 @@ Launch = Callable[[str, tuple[int, int], int, int, Sequence[Argument]], None]
 
 
 class Program:
-    """One `.cu` file with the hop's sizes, and any further constants, compiled in."""
+    """Some source files, with the hop's sizes, and any further constants, compiled in."""
 
-    def __init__(self, file: str, hop: Hop, device: torch.device, **constants: float) -> None:
+    def __init__(
+        self, files: Sequence[str], hop: Hop, device: torch.device, **constants: float
+    ) -> None:
         column_fft, row_fft = map(radices, hop.grid)
         self.column_fft, self._row_fft = column_fft, row_fft
         self._lines = column_fft.lines_per_block(shared_limit(device))
@@ -33,18 +35,18 @@ class Program:
             "RX": row_fft.outer, "MX": row_fft.middle,
             "COLS": self._lines, "BAND": hop.band, "SPLIT": int(hop.travel is not None),
         }  # fmt: skip
-        self._launch = load(source(constants, *_HEADERS, file), device)
+        self.launch = load(source(constants, *_HEADERS, *files), device)
 
     def rows(self, kernel: str, blocks: tuple[int, int], *arguments: Argument) -> None:
         """One block a row."""
         fft = self._row_fft
-        self._launch(kernel, blocks, fft.threads, fft.shared_bytes, arguments)
+        self.launch(kernel, blocks, fft.threads, fft.shared_bytes, arguments)
 
     def columns(self, kernel: str, *arguments: Argument) -> None:
         """One block for every few columns of the band."""
         fft, lines = self.column_fft, self._lines
         blocks = self._band // lines, 1
-        self._launch(kernel, blocks, fft.threads * lines, fft.shared_bytes * lines, arguments)
+        self.launch(kernel, blocks, fft.threads * lines, fft.shared_bytes * lines, arguments)
 
 
 def source(constants: Mapping[str, float], *files: str) -> str:

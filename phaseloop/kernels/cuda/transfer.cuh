@@ -1,12 +1,15 @@
 // The angular-spectrum transfer function, computed in registers: the twin of transfer.py.
 // Lengths are in pixels, frequencies in cycles per pixel, and phases in turns.
 
+constexpr float NORM = 1.f / NX / NY;  // all that the unnormalised FFTs leave over
+
 struct Plane { float distance, piston; };
 
 // A kernel's parameters that make up an Optics, and the Optics made of them.
 #define OPTICS_PARAMETERS \
-  int count, const Plane* stack, const float2* factors, float wavelength, float cutoff, float edge
-#define OPTICS Optics{count, stack, factors, wavelength, cutoff, edge}
+  int count, const Plane* stack, const float2* factors, const float2* pupil, float wavelength, \
+  float cutoff, float edge
+#define OPTICS Optics{count, stack, factors, pupil, wavelength, cutoff, edge}
 
 // The frequency of one bin of a band column.
 DEV float2 frequency(int column, int row) {
@@ -17,12 +20,20 @@ struct Optics {
   int count;
   const Plane* stack;
   const float2* factors;  // if SPLIT: for each plane, NY row factors and then NX column factors
+  const float2* pupil;    // if PUPIL: [NY][BAND] measured gains
   float wavelength, cutoff, edge;
 
   // How far inside the iris a frequency is.
   DEV float clearance(float2 f) const { return cutoff - sqrtf(intensity(f)); }
 
   DEV float passband(float2 f) const { return __saturatef(0.5f + clearance(f) * (0.5f / edge)); }
+
+  // What the iris and the lenses leave of a bin, on the way out or on the way back.
+  template <bool BACK> DEV float2 passed(float2 v, int column, int row) const {
+    v = v * (passband(frequency(column, row)) * NORM);
+    if (!PUPIL) return v;
+    return v * (BACK ? conjugate(pupil[row * BAND + column]) : pupil[row * BAND + column]);
+  }
 
   // Axial frequency minus 1 / wavelength; if SPLIT, minus the line factors' share too.
   // Both forms are free of cancellation.

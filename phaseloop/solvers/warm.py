@@ -1,0 +1,112 @@
+"""Starts each frame of a video from what the solver did to the last one.
+
+The last frame's correction, its final phase less its cold start, is moved with the picture and
+added to the new cold start. Where a block is unchanged, that is the last phase itself. Where its
+detail or its depth does not match, as at a cut or an uncovered area, it starts cold.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from phaseloop.analysis.polish import followed
+from phaseloop.kernels.blocks import BLOCK, match_blocks
+from phaseloop.kernels.focus import laplacian
+from phaseloop.kernels.hop import LightPath
+from phaseloop.kernels.window import replicated
+from phaseloop.optics.targets import Target
+from phaseloop.solvers.canvas import Canvas
+from phaseloop.solvers.solver import Descending
+
+_REACH = 16  # pixels a frame
+_HEAD_START = 4  # steps' worth of momentum; 10 gains more on pans, and loses 1 dB at cuts
+_GRAIN = 1e-4  # squared detail that tells nothing
+
+
+@dataclass
+class _Frame:
+    target: Target
+    guide: Tensor  # (3, rows, columns) over the SLM: the picture, its detail, and its planes
+    cold: Tensor
+    iterations: int = 0  # on this target, in all
+
+
+class WarmStart:
+    def __init__(self, solver: Descending, path: LightPath) -> None:
+        self._solver, self._canvas = solver, Canvas(path, solver.phase.device, True)
+        self._last: _Frame | None = None
+
+    def forget(self) -> None:
+        self._last = None
+
+    def count(self, iterations: int) -> None:
+        if self._last:
+            self._last.iterations += iterations
+
+    def continues(self, target: Target) -> bool:
+        """Whether the target is the last one again, so that the solver need not begin. Once that
+        is solved, its pattern is held, and a still scene does not shimmer."""
+        last = self._last
+        if not last or not torch.equal(target.amplitude, last.target.amplitude):
+            return False
+        if not torch.equal(target.plane, last.target.plane):
+            return False
+        if last.iterations >= self._solver.default_iterations:
+            for schedule in self._solver.schedules:
+                schedule.step.zero_()
+        return True
+
+    def take_leave(self) -> Tensor | None:
+        """Call it before the solver begins: the last frame's correction and velocity."""
+        solver = self._solver
+        return (
+            torch.stack([solver.phase - self._last.cold, solver.velocity]) if self._last else None
+        )
+
+    def apply(self, target: Target, carried: Tensor | None) -> None:
+        """Call it after the solver has made its cold start."""
+        solver, last = self._solver, self._last
+        picture, plane = self._canvas(torch.stack([target.amplitude.mean(0), target.plane]))
+        detail = laplacian(replicated(picture[None], 1))[0]
+        guide = torch.stack([picture, detail, plane])
+        self._last = _Frame(target, guide, solver.phase.clone())
+        if last is None or carried is None:
+            return
+        moves = match_blocks(_bytes(picture), _bytes(last.guide[0]), _REACH).permute(2, 0, 1)
+        flow = _smoothly(moves, picture).permute(1, 2, 0)
+        trust = _smoothly(_trust(guide, followed(last.guide[1:], flow, "bicubic")), picture)
+        # A move of an odd number of pixels, or of part of one, would upset the carrier. So what
+        # rides on it is moved apart from what does not.
+        slow = carried + laplacian(replicated(carried, 1)) / 8
+        parts = torch.stack([slow, (carried - slow).mul_(solver.carriers)])
+        slow, riding = followed(parts.flatten(0, 2), flow, "bicubic").view_as(parts)
+        correction, velocity = slow.addcmul_(riding, solver.carriers).mul_(trust)
+        solver.nudge(correction)
+        solver.velocity.copy_(velocity)
+        for schedule in solver.schedules:
+            schedule.hurry(trust.mean() * _HEAD_START)
+
+
+def _trust(guide: Tensor, moved: Tensor) -> Tensor:
+    """For each block, from 1 where the moved detail and planes match to 0 where they are new."""
+    (_, detail, plane), (old_detail, old_plane) = guide, moved
+    measures = (
+        (detail - old_detail) ** 2,
+        detail**2 + old_detail**2,
+        (plane - old_plane).abs() > 0.6,
+    )
+    wrong, energy, replaned = functional.avg_pool2d(torch.stack(measures), BLOCK, ceil_mode=True)
+    alike = (2 - 2.5 * wrong / (energy + _GRAIN)).clamp_(0, 1)
+    return (alike * (1.5 - 2 * replaned).clamp_(0, 1))[None]
+
+
+def _smoothly(blocks: Tensor, picture: Tensor) -> Tensor:
+    """From blocks to pixels, with no seams."""
+    pixels = functional.interpolate(blocks[None], scale_factor=BLOCK, mode="bilinear")[0]
+    return pixels[:, : len(picture), : picture.shape[1]]
+
+
+def _bytes(picture: Tensor) -> Tensor:
+    return (picture * 255).round_().clamp_(0, 255).byte()
