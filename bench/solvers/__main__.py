@@ -1,4 +1,4 @@
-"""Compares the solvers in simulation, and prints the tables of docs/solvers.md and docs/video.md."""
+"""Compares the solvers in simulation, and prints the tables of their docs pages."""
 
 import argparse
 from pathlib import Path

@@ -57,7 +57,9 @@ class TrainingRun:
         figure, (axes,) = plots.panels(1)
         plots.losses(axes, history.training, history.validation, "loss")
         write_atomically(folder / "loss.png", plots.png(figure))
-        report = self._about | {"validation_loss": min(history.validation), "notes": notes}
+        first, best = history.validation[0], min(history.validation)
+        losses = {"first_validation_loss": first, "validation_loss": best}
+        report = self._about | losses | {"notes": notes}
         write_report(folder, f"Training of {self._network}", report, {"loss.png": "Each epoch"})
         self.checkpoint.unlink(missing_ok=True)
         self._journal.finish()

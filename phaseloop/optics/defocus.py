@@ -14,7 +14,8 @@ def focal_stack(amplitude: Tensor, plane: Tensor, path: LightPath) -> Tensor:
     """(rows, columns) -> (planes, rows, columns) amplitudes.
 
     Each layer's intensity is blurred by the disc that the iris makes at that defocus. Layers are
-    laid over one another from the SLM to the eye, each scaled to make up for what it hides.
+    laid over one another from the SLM to the eye, and the sum is scaled to make up for the
+    hidden parts, which a depth map lacks.
     """
     slope = math.tan(math.asin(min(0.9, path.wavelength * min(path.cutoff, 0.5))))
     reach = (
@@ -24,7 +25,7 @@ def focal_stack(amplitude: Tensor, plane: Tensor, path: LightPath) -> Tensor:
     y, x = (torch.fft.fftfreq(length, 1 / length, device=plane.device) for length in grid)
     inside = ..., slice(reach, reach + len(plane)), slice(reach, reach + plane.shape[1])
     radii, behind = torch.hypot(y[:, None], x), torch.zeros_like(amplitude)
-    stack = amplitude.new_zeros(len(path.distances), *plane.shape)
+    stack = amplitude.new_zeros(len(path.distances), 2, *plane.shape)  # light, and its cover
     for index in sorted(plane.unique().tolist(), key=lambda index: path.distances[index]):
         mask = (plane == index).float()
         parts = torch.stack([mask * amplitude.square(), mask, behind.add_(mask)])
@@ -33,7 +34,6 @@ def focal_stack(amplitude: Tensor, plane: Tensor, path: LightPath) -> Tensor:
             radius = min(slope * abs(focus - path.distances[index]), reach - 1)
             disc = (radius + 1 - radii).clamp(0, 1)
             blurred = torch.fft.irfft2(spectra * torch.fft.rfft2(disc / disc.sum()), grid)
-            light, cover, so_far = blurred[inside]
-            share = 1 / so_far.clamp(min=1e-3)
-            picture.mul_((1 - cover * share).clamp(0, 1)).addcmul_(light, share)
-    return stack.clamp_(min=0).sqrt_()
+            layer = blurred[inside][:2] / blurred[inside][2].clamp(min=1e-3)
+            picture.mul_((1 - layer[1]).clamp(0, 1)).add_(layer)
+    return (stack[:, 0] / stack[:, 1].clamp(min=1e-3)).clamp_(min=0).sqrt_()

@@ -123,10 +123,10 @@ class ModelSolver:
         self.phase, self.velocity = torch.zeros(2, len(models), *path.shape, device=device)
         self.wanted = torch.zeros(len(models), *path.region, device=device)
         self.descents = [
-            PhysicalDescent(model, *state, lit_margin)
+            PhysicalDescent(model, phase, velocity, lit_margin)
             if isinstance(model, Physical) and not exact
-            else ModelDescent(model, *state, lit_margin)
-            for model, *state in zip(models, self.phase, self.velocity, strict=True)
+            else ModelDescent(model, phase, velocity, lit_margin)
+            for model, phase, velocity in zip(models, self.phase, self.velocity, strict=True)
         ]
         self.fused = all(descent.fused for descent in self.descents)
         self.carriers = torch.stack([descent.coding.carrier for descent in self.descents])

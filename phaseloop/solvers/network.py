@@ -39,8 +39,8 @@ class Corrector(nn.Module):
         for parameter in self.unet.last.parameters():
             nn.init.zeros_(parameter)
         # What differs across the table: two maps for the U-Net to read, and two that it adds to.
-        terms = [min(24, math.ceil(length / 8)) for length in path.shape]
-        self.maps = SmoothMap(*map(cosines, path.shape, terms), [3, 3, 1, 1], 1)
+        down, across = (cosines(length, min(24, math.ceil(length / 8))) for length in path.shape)
+        self.maps = SmoothMap(down, across, [3, 3, 1, 1], 1)
         self.to(device)
 
     def forward(self, start: Tensor, carrier: Tensor, wanted: Tensor, plane: Tensor) -> Tensor:

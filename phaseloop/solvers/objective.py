@@ -34,7 +34,8 @@ class Objective:
             seen = [self.optics.in_focus(light) for light in lights]
             intensities, fields = [one for one, _ in seen], [field for _, field in seen]
         mean = intensities[0] if len(lights) == 1 else torch.stack(intensities).mean(0)
-        shown, scale = (mean + 1e-12).sqrt(), 1.0
+        shown = (mean + 1e-12).sqrt()
+        scale: Tensor | float = 1.0
         if self._fitted:
             with torch.no_grad():
                 scale = ((shown * self.wanted).sum() / mean.sum()).clamp(min=1e-2)

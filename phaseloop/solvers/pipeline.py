@@ -117,7 +117,7 @@ class Pipeline:
         warm, solver = self._warm if follows else None, self.solver
         if warm and warm.continues(target):
             return
-        carried, amplitude = warm and warm.take_leave(), target.amplitude
+        carried, amplitude = warm.take_leave() if warm else None, target.amplitude
         if self._gains is not None:
             amplitude = amplitude * self._gains[:, None, None]
         if sigma := self.settings.antialias:
