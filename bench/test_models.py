@@ -29,6 +29,7 @@ def untrained(workload, name, tmp_path):
 def test_iteration(timed, workload, tmp_path, name):
     solver = ModelSolver([untrained(workload, name, tmp_path).requires_grad_(False)])
     solver.begin(workload.target)
+    solver.capture_graphs()
     timed(f"One iteration of one colour through `{name}`", "phaseloop", solver.iterate)
 
 

@@ -2,18 +2,21 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import cycle, islice
 
 import pytest
 import torch
 
 from bench import peers
-from bench.conftest import CONTENDERS
+from bench.conftest import CONTENDERS, video_frames
 from phaseloop import Pipeline, Settings, propagate
+from phaseloop.files.weights import write_weights
 from phaseloop.kernels.cuda.program import Program
 from phaseloop.kernels.graph import capture
 from phaseloop.optics.padding import accurate_hop, solver_hop
 from phaseloop.optics.reconstruct import paths, reconstruct
 from phaseloop.solvers.fast import FastSolver
+from phaseloop.solvers.network import made_for, new_correctors
 
 
 @pytest.mark.parametrize("contender", CONTENDERS)
@@ -28,6 +31,30 @@ def test_iteration(timed, workload, contender):
         peer = peers.odak_iteration if contender == "odak" else peers.plain_iteration
         work = peer(rig, solver_hop(paths(rig)[0]), target)
     timed("One iteration of one colour", contender, work)
+
+
+@pytest.mark.parametrize("solver", ["gs", "sgd", "admm"])
+def test_other_iterations(timed, workload, solver):
+    pipeline = Pipeline(workload.green, Settings(solver))
+    pipeline.begin(workload.target)
+    pipeline.capture_graphs()
+    timed(f"One iteration of one colour by `{solver}`", "phaseloop", pipeline.solver.iterate)
+
+
+@pytest.mark.parametrize("way", ["cold", "warm", "by `network`"])
+def test_colour_start(timed, workload, tmp_path, way):
+    rig, settings = workload.rig, Settings()
+    if "network" in way:  # untrained, which costs the same
+        state = new_correctors(Pipeline(rig).known, 8, 2, "auto").state_dict()
+        about = {"width": 8, "levels": 2, "made_for": made_for(rig, None, False)}
+        write_weights(tmp_path / "weights.safetensors", "network", about, state)
+        settings = Settings("network", weights=tmp_path)
+    pipeline = Pipeline(rig, settings)
+    targets = cycle(map(pipeline.targets, islice(video_frames(rig, workload.device), 2)))
+    pipeline.begin(next(targets))
+    pipeline.capture_graphs()
+    row = f"The start of a colour frame, {way}"
+    timed(row, "phaseloop", lambda: pipeline.begin(next(targets), follows=way == "warm"))
 
 
 def test_bare_ffts(timed, workload):

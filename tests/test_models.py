@@ -7,12 +7,13 @@ import torch
 from torch import nn
 
 from phaseloop import Calibration, DeviceError, propagate
+from phaseloop.files.ahead import read_ahead
 from phaseloop.files.calibration import NetworkSize
 from phaseloop.models.catalogue import MODELS, blueprint_of
 from phaseloop.models.filters import filter_along
 from phaseloop.models.maps import PerPlane
 from phaseloop.models.model import Guess
-from phaseloop.models.training import Plan, read_ahead, train
+from phaseloop.models.training import Plan, train
 from phaseloop.models.unet import UNet
 from tests.support.samples import CPU, make_rig
 
@@ -168,5 +169,5 @@ def test_examples_are_read_only_a_little_ahead():
             read.append(index)
             return index
 
-    stream = read_ahead(Endless(), range(10**6))
+    stream = read_ahead(Endless().__getitem__, range(10**6), 8)
     assert [next(stream) for _ in range(5)] == [0, 1, 2, 3, 4] and len(read) < 20

@@ -40,7 +40,7 @@ def _compared(data, out, ways):
             for scene in scenes.values():
                 target, start = pipeline.targets(scene), time.perf_counter()
                 pipeline.begin(target)
-                pipeline.improve(pipeline.iterations)
+                list(pipeline.iterating(pipeline.iterations))
                 levels = pipeline.encoder.encode(pipeline.solver.phase).cpu()
                 seconds.append(time.perf_counter() - start)
                 holograms.append(pipeline.assess(levels, target))

@@ -9,10 +9,11 @@ from torch import Tensor
 
 from phaseloop.analysis.depth import Recovery
 from phaseloop.analysis.matchers import MATCHERS, Matcher, block_flow, matcher
-from phaseloop.analysis.polish import Polisher, followed
-from phaseloop.analysis.refinement import blurred
+from phaseloop.analysis.polish import Polisher
 from phaseloop.errors import InputError
 from phaseloop.kernels.blocks import FARTHEST
+from phaseloop.kernels.follow import followed
+from phaseloop.models.filters import blurred
 from phaseloop.optics.views import highlight
 
 _SHORTEST_SIDE = 32

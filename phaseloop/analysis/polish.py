@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from phaseloop.analysis.surfaces import Surfaces
+from phaseloop.kernels.follow import followed
 from phaseloop.kernels.window import over_window
 
 _SIGMAS = 40, 12, 4  # pixels; each scale corrects the last as far as its own evidence goes
@@ -71,12 +72,3 @@ class Polisher:
             sums, prior = scale.sums(terms), 5 if index else 1e-9
             mean = (sums[:-1] + prior * mean) / (sums[-1] + prior)
         return mean
-
-
-def followed(second: Tensor, flow: Tensor, mode: str, outside: str = "border") -> Tensor:
-    """(channels, rows, columns) of the second frame, at the pixels that the flow leaves from."""
-    rows, columns = flow.shape[:2]
-    y, x = (torch.linspace(-1, 1, n, device=flow.device) for n in (rows, columns))
-    x, y = x + flow[..., 0] * (2 / (columns - 1)), y[:, None] + flow[..., 1] * (2 / (rows - 1))
-    places = torch.stack([x, y], -1)[None]
-    return torch.nn.functional.grid_sample(second[None], places, mode, outside, True)[0]

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from phaseloop.analysis.refinement import blurred
 from phaseloop.errors import InputError
 from phaseloop.kernels.fields import power
+from phaseloop.models.filters import blurred
 
 _NEAREST = 0.06  # cycles a pixel; nearer the centre, a sideband cannot be told from the picture
 _PROMINENCE = 10  # over the spectrum at the same radius

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from phaseloop.analysis.refinement import blurred
+from phaseloop.models.filters import blurred
 
 _LAYERS, _THICKNESS = 32, 1.5  # of the depth range; and how many of them a surface spans
 

@@ -2,15 +2,17 @@
 
 import hashlib
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
+from phaseloop.files.ahead import read_ahead
 from phaseloop.files.calibration import Calibration
 from phaseloop.files.dataset import DataSet, Pattern
 from phaseloop.optics.encoding import Encoder
@@ -94,12 +96,11 @@ def capture(
         tally.captured += 1
         tally.saturated += saturated_share(raws[0]) > 0.001
 
-    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+    with ThreadPoolExecutor(1) as writer:
         for (plane, colour), group in groupby(shots, lambda shot: (shot[0], shot[1].colour)):
             photographer.aim(colour, plane)
-            for pattern, levels, frame in _read_ahead(
-                [p for _, p in group], photographer.encoder, reader
-            ):
+            read = partial(_read, photographer.encoder)
+            for pattern, levels, frame in read_ahead(read, [p for _, p in group], 1):
                 raws = photographer.photograph(frame)
                 unwritten.append(
                     writer.submit(save, (plane, pattern), levels, raws, photographer.darkroom)
@@ -113,16 +114,7 @@ def capture(
     table.lasers.hold(None)
 
 
-def _read_ahead(
-    patterns: list[Pattern], encoder: Encoder, reader: ThreadPoolExecutor
-) -> Iterator[tuple[Pattern, Tensor, Tensor]]:
-    def read(pattern: Pattern) -> tuple[Pattern, Tensor, Tensor]:
-        levels, frame = load_pattern(pattern.file, encoder.rig), encoder.empty_frame()
-        encoder.pack_frame(levels, frame)
-        return pattern, levels, frame
-
-    coming = reader.submit(read, patterns[0])
-    for pattern in patterns[1:]:
-        ready, coming = coming.result(), reader.submit(read, pattern)
-        yield ready
-    yield coming.result()
+def _read(encoder: Encoder, pattern: Pattern) -> tuple[Pattern, Tensor, Tensor]:
+    levels, frame = load_pattern(pattern.file, encoder.rig), encoder.empty_frame()
+    encoder.pack_frame(levels, frame)
+    return pattern, levels, frame

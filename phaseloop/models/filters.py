@@ -1,4 +1,4 @@
-"""Short learnable filters. A convolution layer is ten times slower on a single channel."""
+"""Short filters. A convolution layer is ten times slower on a single channel."""
 
 from typing import Any
 
@@ -22,6 +22,15 @@ class Blur(nn.Module):
     def forward(self, picture: Tensor) -> Tensor:
         down, across = self.kernels()
         return filter_along(filter_along(picture, down, -2), across, -1)
+
+
+def blurred(values: Tensor, sigma: float, reach: int, axes: tuple[int, ...] = (-2, -1)) -> Tensor:
+    """A Gaussian, cut off at `reach`."""
+    lags = torch.arange(-reach, reach + 1, device=values.device)
+    taps = (-((lags / sigma) ** 2) / 2).softmax(0)
+    for axis in axes:
+        values = filter_along(values, taps, axis)
+    return values
 
 
 def filter_along(picture: Tensor, taps: Tensor, axis: int) -> Tensor:

@@ -2,18 +2,17 @@
 
 import json
 import math
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
 from phaseloop.errors import DeviceError
+from phaseloop.files.ahead import read_ahead
 from phaseloop.files.output import write_atomically
 from phaseloop.files.reading import reading
 from phaseloop.kernels.plain import keep_freed_memory
@@ -21,8 +20,6 @@ from phaseloop.models import team
 
 _READERS = 8  # threads; it takes about six to decode 1080p captures as fast as a GPU trains
 _WARM_UP = 30  # steps
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -81,7 +78,9 @@ def train(
         )
         order = shuffled.repeat(members)[team.rank() : steps * members : members].tolist()
         losses = []
-        for step, example in enumerate(read_ahead(examples, order), epoch * steps):
+        for step, example in enumerate(
+            read_ahead(examples.__getitem__, order, _READERS), epoch * steps
+        ):
             share = step / (plan.epochs * steps)
             fall = min(1, (step + 1) / _WARM_UP) * (1 + math.cos(math.pi * share)) / 2
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
@@ -98,22 +97,11 @@ def train(
     return history
 
 
-def read_ahead(examples: Sequence[T], order: Iterable[int]) -> Iterator[T]:
-    """Those examples, read on other threads. Only a few are held at a time."""
-    with ThreadPoolExecutor(_READERS) as readers:
-        coming = deque[Any]()
-        for index in order:
-            coming.append(readers.submit(examples.__getitem__, index))
-            if len(coming) > _READERS:
-                yield coming.popleft().result()
-        while coming:
-            yield coming.popleft().result()
-
-
 @torch.no_grad()
 def _validation_loss(objective: nn.Module, examples: Sequence[Any]) -> float:
     mine = range(team.rank(), len(examples), team.size())
-    return _mean([objective(example) for example in read_ahead(examples, mine)], objective)
+    read = read_ahead(examples.__getitem__, mine, _READERS)
+    return _mean([objective(example) for example in read], objective)
 
 
 def _mean(losses: list[Tensor], objective: nn.Module) -> float:

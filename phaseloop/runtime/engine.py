@@ -70,7 +70,9 @@ class Engine:
             started = self._now()
             count = pipeline.settings.exact_iterations if count is None else count
             count = self._budget.iterations(started - began) if count is None else count
-            pipeline.improve(count, stopping)
+            for _ in pipeline.iterating(count):
+                if stopping():
+                    break
             pipeline.encoder.encode_frame(pipeline.solver.phase, pixels)
             finish(pipeline.device)
             self._budget.record(count, self._now() - started)

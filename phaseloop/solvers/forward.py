@@ -9,7 +9,7 @@ from phaseloop.kernels.backend import Backend, use_fused
 from phaseloop.kernels.fields import phasor, power
 from phaseloop.kernels.hop import LightPath
 from phaseloop.kernels.linear import linear
-from phaseloop.kernels.stages import Focus, focus, kept_propagation
+from phaseloop.kernels.stages import Focus, Propagation, focus, propagation
 from phaseloop.models.model import Model
 from phaseloop.models.physical import Physical
 from phaseloop.models.prediction import Predictor
@@ -51,6 +51,7 @@ class Ideal:
         self._hop, self._backend = solver_hop(path), backend
         self.fused = use_fused(backend, device, torch.cfloat, self._hop.grid)
         self._focus = focus(self._hop, device, backend)
+        self._planes: Propagation | None = None  # few solves need it
 
     def aim(self, plane: Tensor) -> None:
         self._focus.aim(plane)
@@ -63,8 +64,9 @@ class Ideal:
         return power(field), field
 
     def stack(self, light: Tensor) -> Tensor:
-        optics = kept_propagation(self._hop, light.device, light.dtype, self._backend)
-        return power(linear(light, optics.forward, optics.adjoint))
+        if self._planes is None:
+            self._planes = propagation(self._hop, light.device, light.dtype, self._backend, True)
+        return power(linear(light, self._planes.forward, self._planes.adjoint))
 
 
 class _InFocus(torch.autograd.Function):

@@ -1,7 +1,7 @@
 """Scene to hologram: target, solver, grey levels, and the score of those levels."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,10 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from phaseloop.analysis.refinement import blurred
 from phaseloop.errors import InputError
 from phaseloop.files.calibration import Calibration
 from phaseloop.kernels.backend import choose_device, runs_triton
+from phaseloop.models.filters import blurred
 from phaseloop.models.prediction import Predictor
 from phaseloop.optics.metrics import Score, score
 from phaseloop.optics.reconstruct import all_in_focus, paths
@@ -29,8 +29,6 @@ from phaseloop.solvers.rounding import FEW_LEVELS, Rounder
 from phaseloop.solvers.settings import ADAM, GENERAL, Settings
 from phaseloop.solvers.solver import Descending, Solver
 from phaseloop.solvers.warm import WarmStart
-
-_GRAPH_FROM = 200  # iterations; for fewer, recording a CUDA graph costs more than it saves
 
 
 @dataclass(frozen=True)
@@ -102,11 +100,12 @@ class Pipeline:
     ) -> Hologram:
         """`follows`: the scene is the next frame of a video, so it may start from the last."""
         target = self.targets(scene)
-        if self.iterations >= _GRAPH_FROM and self.device.type == "cuda" and not self._graphs:
-            self.begin(target)
+        if self.settings.solver in GENERAL and self.device.type == "cuda" and not self._graphs:
+            self.begin(target)  # a step of theirs is many small kernels, so a graph pays at once
             self.capture_graphs()
         self.begin(target, follows)
-        self.improve(self.iterations, on_iteration)
+        for _ in self.iterating(self.iterations):
+            on_iteration()
         frames = self.solver.phase.split(len(self.rig.colours))
         return self.assess(torch.stack([self.encoder.encode(phase) for phase in frames]), target)
 
@@ -129,16 +128,15 @@ class Pipeline:
         if warm:
             warm.apply(target, carried)
 
-    def improve(self, count: int, stops: Callable[[], bool | None] = lambda: False) -> None:
-        """Runs that many iterations. `stops` is asked before each."""
+    def iterating(self, count: int) -> Iterator[None]:
+        """Runs that many iterations, and pauses after each."""
         for done in range(count):
-            if stops():
-                break
             if self._rounder:
                 self._rounder.pull(done / count)
             self.solver.iterate()
-        if self._warm:
-            self._warm.count(count)
+            if self._warm:
+                self._warm.count_iteration()
+            yield
 
     def forget(self) -> None:
         """The next frame starts cold."""

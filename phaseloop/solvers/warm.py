@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from phaseloop.analysis.polish import followed
 from phaseloop.kernels.blocks import BLOCK, match_blocks
 from phaseloop.kernels.focus import laplacian
+from phaseloop.kernels.follow import followed
 from phaseloop.kernels.hop import LightPath
 from phaseloop.kernels.window import replicated
 from phaseloop.optics.targets import Target
@@ -41,9 +41,9 @@ class WarmStart:
     def forget(self) -> None:
         self._last = None
 
-    def count(self, iterations: int) -> None:
+    def count_iteration(self) -> None:
         if self._last:
-            self._last.iterations += iterations
+            self._last.iterations += 1
 
     def continues(self, target: Target) -> bool:
         """Whether the target is the last one again, so that the solver need not begin. Once that
