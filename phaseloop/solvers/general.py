@@ -17,7 +17,7 @@ from phaseloop.solvers.rules import Adam, Admm, Projection, Rule
 from phaseloop.solvers.settings import Settings
 from phaseloop.solvers.solver import Solver
 
-_ITERATIONS = {"gs": 100, "sgd": 1000, "admm": 500}
+_ITERATIONS = {"gs": 300, "sgd": 1000, "admm": 500}
 _NEARLY_FLAT = 0.5  # radians
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from phaseloop.kernels.fields import power
 from phaseloop.solvers.objective import Objective
 
+_DAMPING = 0.6  # light at a depth edge counts at several planes, so a whole step would overshoot
 _BETAS = 0.9, 0.999
 _INNER_STEPS, _IMBALANCE = 50, 10
 _FIRST_PENALTY, _PENALTIES = 0.03, (1e-4, 1)
@@ -30,14 +31,14 @@ class Rule:
 
 class Projection(Rule):
     """Gerchberg and Saxton: give each pixel its wanted amplitude at its plane, go back, and keep
-    the phase. A unit step down the gradient of the squared error is that round trip."""
+    the phase. A whole step down the gradient of the squared error is that round trip."""
 
     @torch.enable_grad()
     def step(self) -> None:
         light = self._objective.optics.light(self._panel[0]).requires_grad_()
         (gradient,) = torch.autograd.grad(self._objective([light])[0], light)
         light = light.detach()
-        self._panel[0] += (power(light) - gradient * light.conj()).angle()
+        self._panel[0] += (power(light) - _DAMPING * gradient * light.conj()).angle()
 
 
 class Adam(Rule):
