@@ -16,7 +16,7 @@ from phaseloop.files.pictures import read_grey, read_pattern
 from phaseloop.kernels.hop import centred
 from phaseloop.models import team
 from phaseloop.models.model import Model
-from phaseloop.models.training import read_ahead
+from phaseloop.models.training import streamed
 from phaseloop.rig import COLOURS, Rig
 
 _KEPT_BYTES = 2 * 2**30  # 64 patterns of a 1080p panel fit, and are then decoded only once
@@ -113,7 +113,7 @@ class Mismatch(nn.Module):
         """The mean over the photographs of up to `most` patterns. `peak` is in counts."""
         chosen = range(0, len(examples), math.ceil(len(examples) / most))
         total = torch.zeros(2, device=self.model.device)
-        for example in read_ahead(examples, chosen[team.rank() :: team.size()]):
+        for example in streamed(examples, chosen[team.rank() :: team.size()]):
             errors = torch.sub(*self.pair(example)).square().mean((1, 2)).clamp(min=1e-10)
             total[0] -= 10 * errors.log10().sum()
             total[1] += len(errors)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -78,9 +78,7 @@ def train(
         )
         order = shuffled.repeat(members)[team.rank() : steps * members : members].tolist()
         losses = []
-        for step, example in enumerate(
-            read_ahead(examples.__getitem__, order, _READERS), epoch * steps
-        ):
+        for step, example in enumerate(streamed(examples, order), epoch * steps):
             share = step / (plan.epochs * steps)
             fall = min(1, (step + 1) / _WARM_UP) * (1 + math.cos(math.pi * share)) / 2
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
@@ -97,11 +95,14 @@ def train(
     return history
 
 
+def streamed(examples: Sequence[Any], order: Iterable[int]) -> Iterator[Any]:
+    return read_ahead(examples.__getitem__, order, _READERS)
+
+
 @torch.no_grad()
 def _validation_loss(objective: nn.Module, examples: Sequence[Any]) -> float:
     mine = range(team.rank(), len(examples), team.size())
-    read = read_ahead(examples.__getitem__, mine, _READERS)
-    return _mean([objective(example) for example in read], objective)
+    return _mean([objective(example) for example in streamed(examples, mine)], objective)
 
 
 def _mean(losses: list[Tensor], objective: nn.Module) -> float:
