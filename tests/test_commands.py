@@ -74,13 +74,14 @@ def test_a_black_picture_has_no_brightness():
 
 
 def test_an_interrupted_video_resumes_and_then_plays(monkeypatch):
-    command, solve, calls = ("solve", "clip.mkv", *RIG, "--iterations", 2, "-o"), Pipeline.solve, []
+    command = "solve", "clip.mkv", *RIG, "--iterations", 2, "--cold", "-o"
+    solve, calls = Pipeline.solve, []
 
-    def flaky(*arguments):
+    def flaky(*arguments, **options):
         calls.append(None)
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return solve(*arguments)
+        return solve(*arguments, **options)
 
     assert phaseloop(*command, "whole") == 0
     monkeypatch.setattr(Pipeline, "solve", flaky)
@@ -116,7 +117,7 @@ def test_overwriting_needs_asking_and_removes_only_the_commands_own_files():
         ("solve none.png", "none.png"),
         ("solve rig.toml", "rig.toml"),
         ("solve picture.png --depth depth.png", "--depth-unit"),
-        ("solve picture.png --solver admm", "fast, dpac, citl"),
+        ("solve picture.png --solver magic", "fast, dpac, gs"),
         ("solve picture.png --iterations -1", "--iterations"),
         ("solve picture.png --plane 3", "0 to 2"),
         ("reconstruct picture.png", "80x60 but the SLM is 96x72"),

@@ -1,6 +1,7 @@
 """`gs`, `sgd`, `admm` and `network`, and what a solve may be asked for."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -188,7 +189,7 @@ def test_a_plm_gets_four_electrodes_for_each_mirror():
     [({"focal_stack": True}, "fast takes no --focal-stack"), ({"solver": "network"}, "--weights"),
      ({"solver": "sgd", "lit_margin": True}, "--lit-margin"), ({"brightness": 0}, "over 0"),
      ({"solver": "sgd", "loss": "l3"}, "l1, l2"), ({"solver": "sgd", "subframes": 25}, "up to 24"),
-     ({"solver": "gs", "learning_rate": 0.1}, "sgd or admm"), ({"brightness": math.nan}, "over 0")],
+     ({"solver": "gs", "learning_rate": 0.1}, "use sgd, admm"), ({"brightness": math.nan}, "over 0")],
 )  # fmt: skip
 def test_no_setting_is_ignored(options, words):
     with pytest.raises(InputError, match=words):
@@ -205,6 +206,11 @@ def test_subframes_are_written_for_play(tmp_path):
     assert len({load(tmp_path / f"s/phase_000{i}.png").tobytes() for i in range(3)}) == 3
     assert phaseloop("play", tmp_path / "s", "--rig", rig, "--headless", "-o", tmp_path / "p") == 0
     assert report(tmp_path / "p")["frames"] == 3
+
+
+def test_released_weights_still_work():
+    stored = Path(__file__).with_name("stored") / "network-1.safetensors"
+    assert psnr("network", weights=stored) == pytest.approx(39.19, abs=0.05)
 
 
 def test_a_network_is_trained_for_its_rig_and_used(tmp_path, capsys):

@@ -95,7 +95,7 @@ def test_dpac_is_the_start_alone():
     rig = make_rig()
     dpac, start = solve(scene(), rig, Settings("dpac")), solve(scene(), rig, Settings(iterations=0))
     assert torch.equal(dpac.levels, start.levels) and dpac.score.psnr_db[0] > 22
-    with pytest.raises(InputError, match="does not iterate"):
+    with pytest.raises(InputError, match="takes no --iterations"):
         Settings("dpac", iterations=4)
 
 

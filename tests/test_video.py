@@ -57,10 +57,15 @@ def test_a_long_clip_does_not_drift():
 
 
 def test_a_still_scene_settles_and_is_then_held():
-    shown = holograms([scene()] * 11 + [generated(1)])
-    assert shown[7].score.psnr_db == holograms([scene()], iterations=32)[0].score.psnr_db
-    assert all(torch.equal(one.levels, shown[7].levels) for one in shown[8:11])
-    assert shown[11].score.psnr_db[0] > holograms([generated(1)])[0].score.psnr_db[0] - 0.3
+    pipeline, solved = Pipeline(RIG), holograms([scene()], iterations=None)[0]
+    for frame in range(11):  # as the live loop does, with time for four iterations
+        pipeline.begin(pipeline.targets(scene()), follows=True)
+        list(pipeline.iterating(4))
+        assert torch.equal(pipeline.encoder.encode(pipeline.solver.phase), solved.levels) == (
+            frame > 6
+        )
+    cold = holograms([generated(1)], iterations=None)[0].score.psnr_db[0]
+    assert pipeline.solve(generated(1), follows=True).score.psnr_db[0] > cold - 0.3
 
 
 def test_unrelated_scenes_do_not_depend_on_their_order():

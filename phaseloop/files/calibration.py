@@ -168,9 +168,10 @@ class Calibration:
         return rig.model_copy(update={"optics": rig.optics.model_copy(update=optics)})
 
     def digest(self, colour: str) -> str:
-        """It changes with that laser's measurements and model."""
-        used = self.laser(colour).model_dump_json(include={"response", "iris", "flatness", "model"})
-        return _digest(used.encode())
+        """It changes with that laser's measurements and model. Networks' weights store it."""
+        laser = self.laser(colour)
+        iris, model = laser.iris and laser.iris.radius, laser.model and laser.model.weights
+        return _digest(json.dumps([laser.response, iris, laser.flatness, model]).encode())
 
     def supposing(self, **values: Any) -> "Calibration":
         """A copy to read from, in which every laser has these values."""

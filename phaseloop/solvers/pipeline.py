@@ -75,7 +75,7 @@ class Pipeline:
             self._rounder = Rounder(self.solver, self.encoder, settings.solver in ADAM)
         if settings.solver == "fast" and self.iterations and not (settings.cold or self._rounder):
             assert isinstance(self.solver, Descending)
-            self._warm = WarmStart(self.solver, paths(rig)[0])
+            self._warm = WarmStart(self.solver, paths(rig)[0], self.iterations)
 
     def _chosen_solver(self, capture: Capture | None) -> Solver:
         settings, known = self.settings, self.known

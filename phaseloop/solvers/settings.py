@@ -66,8 +66,8 @@ class Settings:
             value, option = getattr(self, field.name), "--" + field.name.replace("_", "-")
             solvers = _ONLY_FOR.get(field.name, SOLVERS)
             if value and value != field.default and self.solver not in solvers:
-                others = " or ".join(solvers)
-                raise InputError(f"{self.solver} takes no {option}; it is for --solver {others}.")
+                others = ", ".join(solvers)
+                raise InputError(f"{self.solver} takes no {option}; drop it, or use {others}.")
             highest = _HIGHEST.get(field.name, math.inf)
             if field.name in _HIGHEST and value is not None and not 0 < value <= highest:
                 raise InputError(f"{option} is over 0 and up to {highest:g}, not {value}.")

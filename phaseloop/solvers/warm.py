@@ -34,7 +34,9 @@ class _Frame:
 
 
 class WarmStart:
-    def __init__(self, solver: Descending, path: LightPath) -> None:
+    def __init__(self, solver: Descending, path: LightPath, enough: int) -> None:
+        """`enough` iterations make a target solved."""
+        self._enough = enough
         self._solver, self._canvas = solver, Canvas(path, solver.phase.device, True)
         self._last: _Frame | None = None
 
@@ -53,7 +55,7 @@ class WarmStart:
             return False
         if not torch.equal(target.plane, last.target.plane):
             return False
-        if last.iterations >= self._solver.default_iterations:
+        if last.iterations >= self._enough:
             for schedule in self._solver.schedules:
                 schedule.step.zero_()
         return True
