@@ -189,7 +189,8 @@ def test_a_plm_gets_four_electrodes_for_each_mirror():
     [({"focal_stack": True}, "fast takes no --focal-stack"), ({"solver": "network"}, "--weights"),
      ({"solver": "sgd", "lit_margin": True}, "--lit-margin"), ({"brightness": 0}, "over 0"),
      ({"solver": "sgd", "loss": "l3"}, "l1, l2"), ({"solver": "sgd", "subframes": 25}, "up to 24"),
-     ({"solver": "gs", "learning_rate": 0.1}, "use sgd, admm"), ({"brightness": math.nan}, "over 0")],
+     ({"solver": "gs", "learning_rate": 0.1}, "use sgd, admm"),
+     ({"brightness": math.nan}, "over 0")],
 )  # fmt: skip
 def test_no_setting_is_ignored(options, words):
     with pytest.raises(InputError, match=words):

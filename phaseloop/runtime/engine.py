@@ -13,6 +13,8 @@ from phaseloop.runtime.feed import Frame
 from phaseloop.runtime.pacing import Budget, Clock
 from phaseloop.solvers.pipeline import Pipeline
 
+_WORTH_WARMING = 2  # iterations to spare after the first: about what a warm start costs
+
 
 @dataclass(frozen=True)
 class Rendered:
@@ -41,6 +43,7 @@ class Engine:
             raise InputError("Subframes cannot be solved live; `solve` them, and play the folder.")
         self._pipeline, self._now = pipeline, clock.now
         self._budget = Budget(period, pipeline.iterations)
+        self._warm = True
         self.notes: list[str] = []
 
     def prepare(self, frame: Frame, pixels: Tensor) -> None:
@@ -52,7 +55,8 @@ class Engine:
                 self._pipeline.capture_graphs()
             self._budget.forget()
             if self._pipeline.settings.exact_iterations is None:
-                self.render(frame, pixels, lambda: False, 1)
+                trial = self.render(frame, pixels, lambda: False, 1)
+                self._warm = self._budget.iterations(trial.seconds) >= _WORTH_WARMING
             self._pipeline.forget()
             self.notes = self._pipeline.notes(frame.content)
 
@@ -65,7 +69,7 @@ class Engine:
         target = None
         if isinstance(frame.content, Scene):
             target = pipeline.targets(frame.content)
-            pipeline.begin(target, follows=True)
+            pipeline.begin(target, follows=self._warm)
             finish(pipeline.device)
             started = self._now()
             count = pipeline.settings.exact_iterations if count is None else count
