@@ -52,6 +52,19 @@ def test_every_bit_reaches_the_named_monitor_and_no_other(
     ends(process, 0)
 
 
+def test_a_plm_is_shown_its_electrodes(one_monitor, tmp_path):
+    mirrors = SLM[0] // 2, SLM[1] // 2
+    rig = write_rig(tmp_path / "rig.toml", mirrors, mirrors, encoding={"plm": True})
+    levels = np.full(mirrors, 16 * 4 + 8, np.uint8)  # the state with no electrode on
+    levels[0, 0] = 16 * 12 + 8  # and that with all four
+    process = showing(one_monitor, save(tmp_path / "phase.png", levels), "--rig", rig)
+    want = np.zeros((3, *SLM), np.uint8)
+    want[:, :2, -2:] = 255
+    assert np.array_equal(one_monitor.pixels(), want)
+    process.send_signal(signal.SIGINT)
+    ends(process, 0)
+
+
 @pytest.mark.parametrize(
     ("slm", "options", "channels"),
     [
