@@ -60,7 +60,7 @@ def test_a_plm_is_shown_its_electrodes(one_monitor, tmp_path):
     process = showing(one_monitor, save(tmp_path / "phase.png", levels), "--rig", rig)
     want = np.zeros((3, *SLM), np.uint8)
     want[:, :2, -2:] = 255
-    assert np.array_equal(one_monitor.pixels(), want)
+    assert np.array_equal(one_monitor.pixels(left=0), want)
     process.send_signal(signal.SIGINT)
     ends(process, 0)
 
