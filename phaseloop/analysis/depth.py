@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import torch
@@ -65,8 +65,8 @@ class Recovery:
     """What a hologram shows. The picture and the confidence take one more walk through the planes,
     when one of them is first asked for."""
 
-    def __init__(self, volume: Volume, plane: Tensor, peeled: bool, cue: str | None) -> None:
-        self._volume, self._plane, self._cue_name = volume, plane, cue
+    def __init__(self, volume: Volume, plane: Tensor, peeled: bool, cue: Callable[[], Cue]) -> None:
+        self._volume, self._plane, self._cue = volume, plane, cue
         self.peeled = peeled  # whether the foreground was found to hide the background
         first, last = volume.distances[[0, -1]].tolist()
         self.spacing = abs(last - first) / (volume.shape[0] - 1)  # metres between planes
@@ -84,9 +84,9 @@ class Recovery:
         """(rows, columns), from 0 to 1."""
         return confidence(self._volume, self.cue, self._plane, self._in_focus)
 
-    @cached_property
+    @property
     def cue(self) -> Cue:
-        return choose_cue(self._volume.hologram, self._cue_name)
+        return self._cue()
 
     @cached_property
     def _in_focus(self) -> Tensor:
@@ -109,18 +109,18 @@ def recover(
     front, back = sorted(z_range, key=lambda z: (abs(z), z))  # the front is nearer the hologram
     distances = plane_distances((front, back), planes)
     volume = Volume(hologram.red_first(choose_device(device)), distances, backend, progress)
-    peeled = False
+    peeled, cue = False, cache(partial(choose_cue, volume.hologram, method.cue))
     if method.name == "autofocus":
         position = torch.full(hologram.region, sharpest_plane(volume), device=volume.device)
-        return Recovery(volume, position, peeled, method.cue)
+        return Recovery(volume, position, peeled, cue)
     if method.name in MEASURES:
         plane = _by_measure(volume, method.name, method.window)
     elif method.name in NETWORKS:
         weights = Path(method.weights) if method.weights else None
         plane = FocusNetwork.load(method.name, weights).planes(volume)
     else:
-        volume, plane, peeled = semi_global(volume, choose_cue(volume.hologram, method.cue))
-    return Recovery(volume, refined(plane, planes, *method.refinement), peeled, method.cue)
+        volume, plane, peeled = semi_global(volume, cue())
+    return Recovery(volume, refined(plane, planes, *method.refinement), peeled, cue)
 
 
 def _by_measure(volume: Volume, name: str, window: int | None) -> Tensor:

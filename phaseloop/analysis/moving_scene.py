@@ -71,6 +71,13 @@ class MovingScene:
         return Truth(picture, self._near + self._span * depth, motion)
 
 
+def training_seeds(seed: int, count: int, most_held_out: int) -> tuple[range, range]:
+    """Of the scenes to train on, and of those to validate with. They keep clear of the small seeds
+    that users give."""
+    first = seed * 10**7 + 10**6
+    return range(first, first + count), range(first - min(most_held_out, count), first)
+
+
 def _layer(shape: Size, rng: np.random.Generator, cut_out: bool) -> np.ndarray:
     """(rows, columns, 5): colour; depth, from 0 to 1; and 1 where the layer is."""
     y, x = np.ogrid[: shape[0], : shape[1]]

@@ -31,7 +31,7 @@ class Polisher:
         slopes = torch.stack(torch.gradient(first, dim=(2, 1)))
         quiet = (0.01 * first.mean()) ** 2 + 1e-12
         for _ in range(_ROUNDS):
-            moved, trust = self._follow(second, flow, "bicubic")
+            moved, trust = followed(second, flow, "bicubic"), self._trust(flow)
             change = moved - first
             change -= over_window(change + 2, 7) - 2  # occlusion changes the brightness
             weight = (trust + 0.05) ** 2 / (
@@ -52,7 +52,7 @@ class Polisher:
 
     def axial(self, change: Tensor, flow: Tensor, spacing: float) -> Tensor:
         """Averages the change of depth, and then again without those that disagree."""
-        _, trust = self._follow(change[None], flow, "nearest")
+        trust = self._trust(flow)
         mean = self._averaged(change[None], trust, 1)
         for _ in range(2):
             mean = self._averaged(
@@ -60,10 +60,9 @@ class Polisher:
             )
         return mean[0]
 
-    def _follow(self, second: Tensor, flow: Tensor, mode: str) -> tuple[Tensor, Tensor]:
-        """What each pixel meets in the second frame, and the confidence of both together."""
-        trust = self._first * followed(self._second[None], flow, "bilinear", "zeros")[0]
-        return followed(second, flow, mode), trust
+    def _trust(self, flow: Tensor) -> Tensor:
+        """Each pixel's confidence, times that of what it meets in the second frame."""
+        return self._first * followed(self._second[None], flow, "bilinear", "zeros")[0]
 
     def _averaged(self, values: Tensor, trust: Tensor, finest: int) -> Tensor:
         weight = (trust + 0.01) ** 2

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from phaseloop.analysis.lessons import Lesson, Lessons
+from phaseloop.analysis.moving_scene import training_seeds
 from phaseloop.analysis.networks import FocusNetwork
 from phaseloop.models.training import History, Plan, Progress, train
 
@@ -23,11 +24,9 @@ def teach(
     progress: Progress = lambda share, history: None,
 ) -> History:
     """Trains it where it lies, on that many generated holograms."""
-    first = plan.seed * 10**7 + 10**6  # clear of the small seeds that users give `MovingScene`
-    examples = Lessons(network.name, range(first, first + holograms), varied=True)
-    held_out = Lessons(
-        network.name, range(first - min(_VALIDATION, holograms), first), varied=False
-    )
+    trained, checked = training_seeds(plan.seed, holograms, _VALIDATION)
+    examples = Lessons(network.name, trained, varied=True)
+    held_out = Lessons(network.name, checked, varied=False)
     groups = [{"params": list(network.parameters()), "lr": learning_rate}]
     return train(
         _Objective(network, bfloat16), groups, examples, held_out, plan, checkpoint, progress

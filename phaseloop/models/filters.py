@@ -11,9 +11,8 @@ class Blur(nn.Module):
 
     def __init__(self, sigma: float, reach: int = 2) -> None:
         super().__init__()
-        lags = torch.arange(-reach, reach + 1.0)
-        self.gaussian = nn.Buffer((-((lags / sigma) ** 2) / 2).softmax(0))
-        self.changes = nn.Parameter(torch.zeros(2, len(lags)))
+        self.gaussian = nn.Buffer(_gaussian(sigma, reach))
+        self.changes = nn.Parameter(torch.zeros(2, len(self.gaussian)))
 
     def kernels(self) -> Tensor:
         """(2, taps): down, then across."""
@@ -26,11 +25,15 @@ class Blur(nn.Module):
 
 def blurred(values: Tensor, sigma: float, reach: int, axes: tuple[int, ...] = (-2, -1)) -> Tensor:
     """A Gaussian, cut off at `reach`."""
-    lags = torch.arange(-reach, reach + 1, device=values.device)
-    taps = (-((lags / sigma) ** 2) / 2).softmax(0)
+    taps = _gaussian(sigma, reach, values.device)
     for axis in axes:
         values = filter_along(values, taps, axis)
     return values
+
+
+def _gaussian(sigma: float, reach: int, device: torch.device | None = None) -> Tensor:
+    lags = torch.arange(-reach, reach + 1.0, device=device)
+    return (-((lags / sigma) ** 2) / 2).softmax(0)
 
 
 def filter_along(picture: Tensor, taps: Tensor, axis: int) -> Tensor:

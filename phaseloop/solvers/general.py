@@ -42,7 +42,7 @@ class GeneralSolver:
         loss = settings.loss or ("l1" if settings.solver == "sgd" else "l2")
         self._objectives = [Objective(o, loss, not settings.brightness) for o in self._optics]
         self._rules = list(map(self._rule, self._objectives, self._panel.unbind(1)))
-        self._run_step, self._has_target = self._step, False
+        self._run_step = self._step
 
     def _rule(self, objective: Objective, panel: Tensor) -> Rule:
         settings, rate = self._settings, self._settings.learning_rate
@@ -54,7 +54,7 @@ class GeneralSolver:
 
     def capture_graphs(self) -> None:
         """Not through a model, whose planes change with the scene, nor with a user's loss."""
-        if self._graphs and self._has_target and not callable(self._settings.loss):
+        if self._graphs and not callable(self._settings.loss):
             self._step()
             self._run_step = capture(self._step, self.phase.device)
 
@@ -73,7 +73,6 @@ class GeneralSolver:
                 wanted = focal_stack(wanted, target.plane, path)
             objective.aim(wanted, target.plane)
             rule.begin(target.plane)
-        self._has_target = True
         self._publish()
 
     def iterate(self, count: int = 1) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from phaseloop.analysis.moving_scene import MovingScene
+from phaseloop.analysis.moving_scene import MovingScene, training_seeds
 from phaseloop.models.training import History, Plan, Progress, train
 from phaseloop.optics.scene import Scene
 from phaseloop.solvers.forward import forwards
@@ -32,9 +32,10 @@ def train_network(
     progress: Progress = lambda share, history: None,
 ) -> History:
     """`pipeline` has the table and the start, and `correctors` a `Corrector` for each colour."""
-    first, region = 10**7 * plan.seed + 10**6, pipeline.rig.region
-    examples = _Scenes(region, range(first, first + scenes), pictures)
-    held_out = _Scenes(region, range(first - min(_VALIDATION, scenes), first), pictures)
+    examples, held_out = (
+        _Scenes(pipeline.rig.region, seeds, pictures)
+        for seeds in training_seeds(plan.seed, scenes, _VALIDATION)
+    )
     error = _Error(pipeline, correctors)
     groups = [{"params": list(error.parameters()), "lr": learning_rate}]
     return train(error, groups, examples, held_out, plan, checkpoint, progress)
