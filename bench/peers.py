@@ -54,7 +54,7 @@ def plain_iteration(rig, hop, target):
         phase.sub_(gradient + 0.9 * velocity.mul_(0.9).add_(gradient), alpha=0.3)
 
     work()
-    return capture(work, device) if device.type == "cuda" else work
+    return capture(device, work) if device.type == "cuda" else work
 
 
 def odak_propagation(rig, device):

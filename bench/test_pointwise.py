@@ -44,7 +44,7 @@ def test_layers(both, workload):
 
 
 def test_schedule(both, workload):
-    both("Step schedule", Schedule(1, workload.device).advance)
+    both("Step schedule", Schedule(1, 0, workload.device).advance)
 
 
 def test_quantise(both, workload):

@@ -82,7 +82,7 @@ def test_fused_kernel(timed, workload, monkeypatch, kernel):
 
         monkeypatch.setattr(Program, method.__name__, remember)
     solver.iterate()
-    timed(f"Kernel `{kernel}`", "phaseloop", capture(calls[kernel], workload.device))
+    timed(f"Kernel `{kernel}`", "phaseloop", capture(workload.device, calls[kernel]))
 
 
 @pytest.mark.parametrize("backend", ["auto", "torch"])

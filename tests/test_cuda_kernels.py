@@ -95,9 +95,9 @@ def test_propagation_and_its_gradient(fast_kernels, pitch, distances, aperture):
     assert error(got[0], want[0]) < 1e-4 and error(got[1], want[1]) < 1e-4
 
 
-def descend(kind, hop, amplitude, plane, dtype=torch.float32, device=CPU):
+def descend(kind, hop, amplitude, plane, dtype=torch.float32, device=CPU, boost=5):
     phase = torch.zeros(hop.shape, dtype=dtype, device=device)
-    stages, schedule = kind(hop, phase, torch.zeros_like(phase)), Schedule(0.5, device)
+    stages, schedule = kind(hop, phase, torch.zeros_like(phase)), Schedule(0.5, boost, device)
     amplitude, plane = amplitude.to(device, dtype), plane.to(device)
     canvas = torch.zeros_like(phase)
     canvas[hop.window] = amplitude
@@ -115,6 +115,7 @@ def descend(kind, hop, amplitude, plane, dtype=torch.float32, device=CPU):
 def random_target(rig):
     plane = torch.randint(rig.plane_count, rig.region, dtype=torch.uint8)
     plane[:9] = 0  # so that the other planes skip rows
+    plane[plane == 5] = 4  # and a whole plane is skipped
     return 0.2 + 0.5 * torch.rand(rig.region), plane
 
 
@@ -149,7 +150,7 @@ def test_the_start_and_the_steps(fast_kernels, name):
 def test_the_twins_step_is_the_gradient_of_the_loss(name):
     rig = make_rig(**RIGS[name])
     hop, (amplitude, plane) = solver_hop(paths(rig)[0]), random_target(rig)
-    phases, _ = descend(PlainDescent, hop, amplitude, plane, torch.float64)
+    phases, _ = descend(PlainDescent, hop, amplitude, plane, torch.float64, boost=0)
     optics, phase = PlainPropagation(hop, CPU, torch.cdouble), phases[0].clone().requires_grad_()
     band = (frequencies(hop, CPU)[0][:, 0] * hop.grid[1]).round().long()
     spectrum = torch.fft.fft2(torch.exp(1j * phase), hop.grid).T[band]

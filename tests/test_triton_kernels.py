@@ -71,7 +71,7 @@ def test_quantise(fast_kernels, colours, flips, sources, flat):
 
 def test_schedule(fast_kernels):
     def run(device):
-        schedule, states = Schedule(0.8, device), []
+        schedule, states = Schedule(0.8, 5, device), []
         for loss in [9, 8, 8.5, *torch.linspace(7, 1, 70).tolist()]:
             schedule.loss += loss / len(schedule.loss)
             schedule.advance()
@@ -81,5 +81,6 @@ def test_schedule(fast_kernels):
     want = run(CPU)
     torch.testing.assert_close(want[:4, 0], torch.tensor([0.8, 0.8, 0.56, 0.56]))
     torch.testing.assert_close(want[[0, 1, 2, 3, -1], 1], torch.tensor([0.25, 0.4, 0, 0.25, 0.95]))
+    assert want[:4, 2].tolist() == [5, 5, 0, 0]
     with fast_kernels() as device:
         torch.testing.assert_close(run(device), want)

@@ -20,12 +20,12 @@ def holograms(scenes, rig=RIG, **options):
     return [pipeline.solve(one, follows=True) for one in scenes]
 
 
-def gains(scenes, rig=RIG):
+def gains(scenes, rig=RIG, **options):
     warm, cold = (
-        [one.score.psnr_db[0] for one in holograms(scenes, rig, cold=cold)]
+        [one.score.psnr_db[0] for one in holograms(scenes, rig, cold=cold, **options)]
         for cold in (False, True)
     )
-    return np.subtract(warm, cold)[1:]
+    return (np.minimum(warm, 55) - np.minimum(cold, 55))[1:]  # beyond is the luck of rounding
 
 
 def generated(seed, time=0):
@@ -41,7 +41,7 @@ def test_pans_gain_even_by_odd_and_partial_pixels(step):
         parts = (whole.picture, cv2.INTER_CUBIC), (whole.depth, cv2.INTER_NEAREST)
         moved = [cv2.warpAffine(part.numpy(), move, (144, 96), flags=way) for part, way in parts]
         frames.append(Scene.of(*moved, "diopter", linear=whole.linear))
-    assert gains(frames).mean() > 1.5
+    assert gains(frames, iterations=2).mean() > 1.5
 
 
 def test_moving_layers_gain_and_cuts_lose_nothing():

@@ -1,7 +1,6 @@
 """The solvers' stages on the fused CUDA kernels; `stages.py` says what their methods do.
 
-None waits for the host. Scratch is allocated per call, so that all colours share it, inside a CUDA
-graph too.
+None waits for the host. Scratch is allocated per call, so colours that run in turn share it.
 """
 
 import numpy as np
@@ -13,10 +12,10 @@ from phaseloop.kernels.double_phase import DARK_BIAS
 from phaseloop.kernels.flaws import Flaws
 from phaseloop.kernels.hop import RIM_WEIGHT, Hop
 from phaseloop.kernels.layers import LAYER_UNIT
-from phaseloop.kernels.schedule import LOSS_SLOTS, Schedule
+from phaseloop.kernels.schedule import LOSS_SLOTS, MOST_EXTRA, Schedule
 
 _PLANE_BITS = 63  # a target pixel is a float32 amplitude whose lowest bits hold its plane
-_RESIDUALS = {"LOSS_SLOTS": LOSS_SLOTS, "PLANE_BITS": _PLANE_BITS}
+_RESIDUALS = {"LOSS_SLOTS": LOSS_SLOTS, "PLANE_BITS": _PLANE_BITS, "MOST_EXTRA": MOST_EXTRA}
 _STRIP, _STRIP_ROWS, _HALO = 128, 32, 5  # of the blocks that make a flawed panel's light
 
 

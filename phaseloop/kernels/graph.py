@@ -5,10 +5,20 @@ from collections.abc import Callable
 import torch
 
 
-def capture(work: Callable[[], None], device: torch.device) -> Callable[[], None]:
-    """A CUDA graph of `work`, which must have run once already (to compile its kernels), must use
-    only tensors that outlive the graph or that it makes itself, and must not wait for the GPU."""
-    graph = torch.cuda.CUDAGraph()
+def capture(device: torch.device, *works: Callable[[], None]) -> Callable[[], None]:
+    """A CUDA graph. Each work must have run once already (to compile its kernels), must use only
+    tensors that outlive the graph or that it makes itself, and must not wait for the GPU.
+
+    Several run side by side, so that one fills the multiprocessors that another leaves idle.
+    """
+    graph, branches = torch.cuda.CUDAGraph(), [torch.cuda.Stream(device) for _ in works[1:]]
     with torch.cuda.device(device), torch.cuda.graph(graph, capture_error_mode="thread_local"):
-        work()
+        trunk = torch.cuda.current_stream()
+        for branch, work in zip(branches, works[1:], strict=True):
+            branch.wait_stream(trunk)
+            with torch.cuda.stream(branch):
+                work()
+        works[0]()
+        for branch in branches:
+            trunk.wait_stream(branch)
     return graph.replay

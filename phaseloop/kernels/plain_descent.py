@@ -77,7 +77,7 @@ class _Residuals:
         schedule.loss[0] += error.square().sum()
         back = self._focus.backward(shown.mul_(error.div_(amplitude)), kept, schedule.loss[0])
         schedule.advance()
-        return back.imag * slope.real - back.real * slope.imag
+        return schedule.gradient(back, slope)
 
 
 class PlainDescent(_Residuals):

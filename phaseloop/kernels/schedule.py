@@ -1,4 +1,4 @@
-"""The solver's step length and momentum. They live on the device, so a GPU never waits for them."""
+"""The solver's step, momentum and boost. They live on the device, so a GPU never waits for them."""
 
 import math
 
@@ -10,15 +10,19 @@ from phaseloop.kernels.backend import runs_triton
 LOSS_SLOTS = 64  # blocks add their share of the loss to different slots, so that they do not queue
 SHRINK = 0.7
 MOST_MOMENTUM = 0.95
+MOST_EXTRA = (
+    0.03  # that the boost adds to a gradient; with no limit, sharp text loses 2 dB at first
+)
 
 
 class Schedule:
-    """Nesterov's momentum k / (k + 3). When the loss rises, the step shrinks and k returns to 0."""
+    """Nesterov's momentum k / (k + 3). When the loss rises, the step shrinks, k returns to 0, and
+    the boost ends."""
 
-    def __init__(self, first_step: float, device: torch.device) -> None:
-        self._first = torch.tensor([first_step, 0, 0, math.inf], device=device)
-        self.state = self._first.clone()  # step, momentum, k, the last loss
-        self.step, self.momentum, self._count, self.last_loss = self.state
+    def __init__(self, first_step: float, boost: float, device: torch.device) -> None:
+        self._first = torch.tensor([first_step, 0, boost, 0, math.inf], device=device)
+        self.state = self._first.clone()
+        self.step, self.momentum, self._boost, self._count, self.last_loss = self.state
         self.loss = torch.zeros(LOSS_SLOTS, dtype=torch.float64, device=device)
 
     def reset(self) -> None:
@@ -43,6 +47,22 @@ class Schedule:
         else:
             _advance(self.state, self.loss)
 
+    def gradient(self, back: Tensor, slope: Tensor) -> Tensor:
+        """From the light's gradient to the phase's. A pixel's light changes as `slope` turns.
+
+        Where neighbours nearly cancel, to amplitude a, the phase that they share moves the picture
+        only by a, so plain descent corrects it 1 / a^2 times too slowly. That part of the gradient
+        is scaled by (1 + boost) / (1 + boost a^2), which makes a damped Gauss-Newton step.
+        """
+        slope = torch.view_as_real(slope).permute(2, 0, 1).contiguous()
+        mirrored = torch.nn.functional.pad(slope, (1, 1), "reflect")
+        shared = (mirrored[..., :-2] + mirrored[..., 2:]).add_(slope, alpha=2).mul_(0.25)
+        whole, left = (torch.addcmul(real * real, other, other) for real, other in (slope, shared))
+        gain = (whole - left).mul_(self._boost).div_(whole.addcmul_(left, self._boost))
+        x, y = back.real.contiguous(), back.imag.contiguous()
+        own, extra = ((y * real).addcmul_(x, other, value=-1) for real, other in (slope, shared))
+        return own.add_(extra.mul_(gain).clamp_(-MOST_EXTRA, MOST_EXTRA))
+
     def descend(self, phase: Tensor, velocity: Tensor, gradient: Tensor) -> None:
         """One step, in place. The gradient is used up."""
         velocity.mul_(self.momentum).add_(gradient)
@@ -57,9 +77,10 @@ class Schedule:
 
 
 def _advance(state: Tensor, slots: Tensor) -> None:
-    step, _, count, last = state
+    step, _, boost, count, last = state
     loss = slots.sum().float()
     rose = loss > last
     step, count = torch.where(rose, step * SHRINK, step), torch.where(rose, 0, count + 1)
-    state.copy_(torch.stack([step, (count / (count + 3)).clamp(max=MOST_MOMENTUM), count, loss]))
+    momentum = (count / (count + 3)).clamp(max=MOST_MOMENTUM)
+    state.copy_(torch.stack([step, momentum, torch.where(rose, 0, boost), count, loss]))
     slots.zero_()

@@ -3,6 +3,8 @@
 Its start alone is the `dpac` solver. The method is in docs/solver.md.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -36,19 +38,21 @@ class FastSolver:
         self.carriers = torch.stack([checkerboard(hop, device) for hop in hops])
         colours = zip(hops, self.phase, self.velocity, strict=True)
         self._descents = [descent(*colour, backend) for colour in colours]
-        self.schedules = [Schedule(first_step(hop), device) for hop in hops]
+        self.schedules = [Schedule(first_step(hop), boost(hop), device) for hop in hops]
         self._trapped = [trapped_light(hop) for hop in hops]
         self.wanted = torch.zeros(len(hops), *rig.region, device=device)
         self._plane = torch.zeros(rig.region, dtype=torch.uint8, device=device)
         self._canvas = Canvas(hops[0], device, lit_margin)
+        pairs = zip(self._descents, self.schedules, strict=True)
+        self._iterations = [partial(stages.iterate, schedule) for stages, schedule in pairs]
         self._run_begin, self._run_iteration = self._begin, self._iteration
 
     def capture_graphs(self) -> None:
         if self.fused and self._device.type == "cuda":
             self._begin()
             self._iteration()
-            self._run_begin = capture(self._begin, self._device)
-            self._run_iteration = capture(self._iteration, self._device)
+            self._run_begin = capture(self._device, self._begin)
+            self._run_iteration = capture(self._device, *self._iterations)
 
     def begin(self, target: Target) -> None:
         self.wanted.copy_(target.amplitude)
@@ -75,8 +79,8 @@ class FastSolver:
             self.schedules[colour].reset()
 
     def _iteration(self) -> None:
-        for stages, schedule in zip(self._descents, self.schedules, strict=True):
-            stages.iterate(schedule)
+        for iteration in self._iterations:
+            iteration()
 
 
 def first_step(path: LightPath) -> float:
@@ -89,3 +93,10 @@ def first_step(path: LightPath) -> float:
     if len(set(path.distances)) == 1:
         return 4 / (3 * (1 + RIM_WEIGHT))
     return 0.8 * min(1, 0.42 / min(path.cutoff, CORNER))
+
+
+def boost(path: LightPath) -> float:
+    """See `Schedule.gradient`. The phase that neighbours share also bends their carrier, and an
+    iris that reaches over half way to it lets that light in. So there the boost is held back."""
+    overlap = max(0, path.cutoff - CORNER / 2)
+    return max(0, 1 / (0.08 + 6 * overlap) - 1)

@@ -56,7 +56,7 @@ class GeneralSolver:
         """Not through a model, whose planes change with the scene, nor with a user's loss."""
         if self._graphs and not callable(self._settings.loss):
             self._step()
-            self._run_step = capture(self._step, self.phase.device)
+            self._run_step = capture(self.phase.device, self._step)
 
     def begin(self, target: Target) -> None:
         self._panel.copy_(self._start)

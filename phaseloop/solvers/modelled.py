@@ -18,13 +18,14 @@ from phaseloop.optics.reconstruct import all_in_focus
 from phaseloop.optics.targets import Target
 from phaseloop.solvers.canvas import Canvas, brighten, trapped_light
 from phaseloop.solvers.carriers import Start, best_coding
-from phaseloop.solvers.fast import first_step
+from phaseloop.solvers.fast import boost, first_step
 
 # From the predicted amplitudes at some planes to the true ones. The gradient stays the model's.
 Observe = Callable[[Tensor, Planes], Tensor]
 
 _WHITE = 0.1  # white is as bright as this quantile of the table's uneven light
 _STEP = 1.5  # times the ideal table's: blur and crosstalk flatten the loss
+_MOST_BOOST = 2.5  # beyond, the first iterations gain 0.2 dB, and the last lose up to 1.6
 
 
 class ModelDescent:
@@ -43,7 +44,12 @@ class ModelDescent:
         self.coding = best_coding(model, self._path, (self._limits[1] - self._limits[0]) / 2)
         self._canvas = Canvas(self._path, model.device, lit_margin)
         self._start = Start(self._path, model.device, blueprint.backend)
-        self.schedule = Schedule(_STEP * first_step(self._path) / brightest**2, model.device)
+        alternates = bool((self.coding.carrier[0, :-1] != self.coding.carrier[0, 1:]).all())
+        self.schedule = Schedule(
+            _STEP * first_step(self._path) / brightest**2,
+            min(_MOST_BOOST, boost(self._path)) * alternates,
+            model.device,
+        )
 
     def begin(self, wanted: Tensor, plane: Tensor) -> None:
         """`wanted` is scaled in place, to the table's white."""
@@ -136,7 +142,9 @@ class ModelSolver:
     def capture_graphs(self) -> None:
         if self.fused and self.phase.is_cuda:
             self._iteration()
-            self._run_iteration = capture(self._iteration, self.phase.device)
+            self._run_iteration = capture(
+                self.phase.device, *(one.iterate for one in self.descents)
+            )
 
     def begin(self, target: Target) -> None:
         for descent, wanted in zip(self.descents, self.wanted.copy_(target.amplitude), strict=True):

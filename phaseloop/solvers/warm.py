@@ -60,12 +60,14 @@ class WarmStart:
                 schedule.step.zero_()
         return True
 
-    def take_leave(self) -> tuple[Tensor, Tensor] | None:
+    def take_leave(self) -> Tensor | None:
         """Call it before the solver begins: the last frame's correction and velocity."""
         solver = self._solver
-        return (solver.phase - self._last.cold, solver.velocity.clone()) if self._last else None
+        return (
+            torch.stack([solver.phase - self._last.cold, solver.velocity]) if self._last else None
+        )
 
-    def apply(self, target: Target, carried: tuple[Tensor, Tensor] | None) -> None:
+    def apply(self, target: Target, carried: Tensor | None) -> None:
         """Call it after the solver has made its cold start."""
         solver, last = self._solver, self._last
         picture, plane = self._canvas(torch.stack([target.amplitude.mean(0), target.plane]))
@@ -77,11 +79,11 @@ class WarmStart:
         moves = match_blocks(_bytes(picture), _bytes(last.guide[0]), _REACH).permute(2, 0, 1)
         flow = _smoothly(moves, picture).permute(1, 2, 0)
         trust = _smoothly(_trust(guide, followed(last.guide[1:], flow, "bicubic")), picture)
-        correction, velocity = carried
-        for values in correction, solver.velocity.copy_(velocity):
-            for colour, carrier in zip(values, solver.carriers, strict=True):
-                torch.mul(_moved(colour, carrier, flow), trust[0], out=colour)
-        solver.nudge(correction)
+        # A GPU is short of launches, and a CPU of cache.
+        for some in [slice(None)] if carried.is_cuda else range(len(solver.phase)):
+            carried[:, some] = _moved(carried[:, some], solver.carriers[some], flow).mul_(trust[0])
+        solver.velocity.copy_(carried[1])
+        solver.nudge(carried[0])
         for schedule in solver.schedules:
             schedule.hurry(trust.mean() * _HEAD_START)
 
@@ -89,8 +91,9 @@ class WarmStart:
 def _moved(values: Tensor, carrier: Tensor, flow: Tensor) -> Tensor:
     """A move by an odd number of pixels, or by part of one, would upset the carrier. So what rides
     on it is moved apart from what does not."""
-    riding = laplacian(replicated(values[None], 1))[0].mul_(-1 / 8)
-    slow, riding = followed(torch.stack([values - riding, riding.mul_(carrier)]), flow, "bicubic")
+    riding = laplacian(replicated(values, 1)).mul_(-1 / 8)
+    parts = torch.stack([values - riding, riding.mul_(carrier)])
+    slow, riding = followed(parts.flatten(0, -3), flow, "bicubic").view_as(parts)
     return slow.addcmul_(riding, carrier)
 
 

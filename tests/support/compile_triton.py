@@ -52,7 +52,7 @@ encoder, phase = Encoder(rig), torch.zeros(3, *rig.shape)
 encoder.encode(phase)
 tables = torch.zeros(3, 4096, dtype=torch.uint8)
 quantise(phase, tables, phase, (True, True), (0, 0, 0), encoder.empty_frame())
-Schedule(1, cpu).advance()
+Schedule(1, 0, cpu).advance()
 slab, planes = torch.zeros(16, 1024, 1024), torch.zeros(1024, 1024, dtype=torch.int16)
 for name in MEASURES:
     focus_measure(slab, name, 17)

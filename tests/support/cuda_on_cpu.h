@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <cmath>
 #include <functional>
 #include <utility>
@@ -13,6 +14,7 @@
 #define __shared__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
+#define __builtin_assume(holds) assert(holds)
 #define __cosf cosf
 #define __sinf sinf
 

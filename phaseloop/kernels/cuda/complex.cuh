@@ -11,8 +11,8 @@ DEV float2 operator*(float2 a, float s) { return {a.x * s, a.y * s}; }
 DEV float2 conjugate(float2 a) { return {a.x, -a.y}; }
 DEV float intensity(float2 a) { return a.x * a.x + a.y * a.y; }
 
-// exp(2 pi i turns). Whole turns go first: the fast sine is accurate only near zero.
-DEV float2 phasor(float turns) {
-  float angle = 2 * PI * (turns - rintf(turns));
-  return {__cosf(angle), __sinf(angle)};
-}
+// exp(i phase). The fast sine is accurate only within a few turns of zero.
+DEV float2 field_of(float phase) { return {__cosf(phase), __sinf(phase)}; }
+
+// exp(2 pi i turns), however many.
+DEV float2 phasor(float turns) { return field_of(2 * PI * (turns - rintf(turns))); }

@@ -2,8 +2,6 @@
 //   start:      read_layers -> gather -> double_phase
 //   iteration:  spread_keeping_rim -> residual -> gather_pricing_rim -> step
 
-DEV float2 field_of(float phase) { return phasor(phase * (0.5f / PI)); }
-
 struct ReadLayer {
   static constexpr bool FINISHES = false, BEGINS = true;
   const float* canvas;
@@ -32,11 +30,17 @@ struct DoublePhase {
 struct Step {
   static constexpr bool FINISHES = true, BEGINS = true;
   float *phase, *velocity;
-  float length, momentum;
-  DEV Motion fetch(int x) { return x < W ? Motion{phase[x], velocity[x]} : Motion{0, 0}; }
-  DEV float2 apply(int x, float2 v, Motion before) {
+  Schedule schedule;
+  struct Before { Motion motion; float left, right; };
+  DEV Before fetch(int x) {  // the FFT's barriers lie between these reads and the neighbours' writes
+    x = min(x, W - 1);
+    return {{phase[x], velocity[x]}, phase[left_of(x)], phase[right_of(x)]};
+  }
+  DEV float2 apply(int x, float2 v, Before before) {
     if (x >= W) return {0, 0};
-    Motion now = before.after((v * conjugate(field_of(before.phase))).y, length, momentum);
+    float2 sides = field_of(before.left) + field_of(before.right);
+    float gradient = schedule.gradient(v, field_of(before.motion.phase), sides);
+    Motion now = schedule.descend(before.motion, gradient);
     phase[x] = now.phase, velocity[x] = now.velocity;
     return field_of(now.phase);
   }
@@ -69,8 +73,8 @@ ROW_KERNEL read_phase(float2* slm, const float* phase) {
   row_pass(row_of(slm, 0, blockIdx.x), stage);
 }
 
-ROW_KERNEL step(float2* slm, float* phase, float* velocity, const float* schedule) {
+STEP_ROW_KERNEL step(float2* slm, float* phase, float* velocity, const Schedule* schedule) {
   int y = blockIdx.x;
-  Step stage{phase + y * W, velocity + y * W, schedule[0], schedule[1]};
+  Step stage{phase + y * W, velocity + y * W, *schedule};
   row_pass(row_of(slm, 0, y), stage);
 }

@@ -16,7 +16,8 @@ DEV float2 rotate(float2 v, int k, int n) {
   if (4 * k == n) return {v.y, -v.x};
   if (2 * k == n) return {-v.x, -v.y};
   if (4 * k == 3 * n) return {-v.y, v.x};
-  return v * float2{cos_turn(k, n), minus_sin_turn(k, n)};
+  float tangent = double(minus_sin_turn(k, n)) / cos_turn(k, n);  // the cosine joins the next sum
+  return float2{v.x - tangent * v.y, v.y + tangent * v.x} * cos_turn(k, n);
 }
 
 // A short DFT within one thread, as A transforms of length B after B of length A.
@@ -38,17 +39,17 @@ template <int N> DEV void dft(float2 (&v)[N]) {
       v[k] = {even.x - odd.y, even.y + odd.x}, v[N - k] = {even.x + odd.y, even.y - odd.x};
     }
   } else {
+    // With no common factor, another order of the items needs no rotations (Good and Thomas).
+    constexpr bool COPRIME = B % (A == 4 ? 2 : A) != 0;
     float2 middle[A][B];
     UNROLL for (int b = 0; b < B; ++b) {
       float2 part[A];
-      UNROLL for (int a = 0; a < A; ++a) part[a] = v[a * B + b];
+      UNROLL for (int a = 0; a < A; ++a) part[a] = v[(a * B + b * (COPRIME ? A : 1)) % N];
       dft(part);
-      UNROLL for (int a = 0; a < A; ++a) middle[a][b] = rotate(part[a], a * b, N);
+      UNROLL for (int a = 0; a < A; ++a) middle[a][b] = rotate(part[a], COPRIME ? 0 : a * b, N);
     }
-    UNROLL for (int a = 0; a < A; ++a) {
-      dft(middle[a]);
-      UNROLL for (int b = 0; b < B; ++b) v[a + A * b] = middle[a][b];
-    }
+    UNROLL for (int a = 0; a < A; ++a) dft(middle[a]);
+    UNROLL for (int k = 0; k < N; ++k) v[k] = middle[k % A][COPRIME ? k % B : k / A];
   }
 }
 
@@ -63,6 +64,7 @@ template <int R, int M, int LINES> struct Fft {
   int thread;
 
   DEV Fft() : scratch(shared + threadIdx.x % LINES), thread(threadIdx.x / LINES) {
+    __builtin_assume(threadIdx.x < THREADS);  // so that most tests of an item's place fold away
     sincospif(-2.f * thread / N, &outer.y, &outer.x);
     sincospif(-2.f * (thread % R) / T, &inner.y, &inner.x);
   }

@@ -10,7 +10,7 @@ struct Stencil {
   float reflectance[4];
 
   DEV float2 reflected(float phase) const {
-    float2 v = phasor(phase * (0.5f / PI));
+    float2 v = field_of(phase);
     float x = phase * (1 / PI) - 1;
     return v * (1 + reflectance[0] * v.x + reflectance[1] * v.y + x * (reflectance[2] + reflectance[3] * x));
   }
@@ -54,7 +54,7 @@ STRIP_KERNEL leaving(const float* phase, const Stencil* numbers, const float2* i
     __syncthreads();
     if (!writes) continue;
     if (y >= top && y < min(top + STRIP_ROWS, H))
-      slope[y * W + x] = phasor(mean * (0.5f / PI / 9)) * illumination[y * W + x];
+      slope[y * W + x] = field_of(mean * (1.f / 9)) * illumination[y * W + x];
     if (y < top + 3) continue;
     float2 total = delayed[STRIP + thread];
     UNROLL for (int k = 0; k < 7; ++k)
@@ -68,23 +68,27 @@ STRIP_KERNEL leaving(const float* phase, const Stencil* numbers, const float2* i
 struct StepWithin {
   static constexpr bool FINISHES = true, BEGINS = false;
   float *phase, *velocity;
-  const float2* slope;
-  float length, momentum, lowest, highest;
+  const float2* __restrict__ slope;
+  Schedule schedule;
+  float lowest, highest;
   struct Before { Motion motion; float2 slope; };
-  DEV Before fetch(int x) { return x < W ? Before{{phase[x], velocity[x]}, slope[x]} : Before{}; }
+  DEV Before fetch(int x) {
+    x = min(x, W - 1);
+    return {{phase[x], velocity[x]}, slope[x]};
+  }
   DEV float2 apply(int x, float2 v, Before before) {
     if (x >= W) return v;
-    float gradient = (v * conjugate(before.slope)).y;
+    float gradient = schedule.gradient(v, before.slope, slope[left_of(x)] + slope[right_of(x)]);
     if (before.motion.phase == (gradient > 0 ? lowest : highest)) gradient = 0;
-    Motion now = before.motion.after(gradient, length, momentum);
+    Motion now = schedule.descend(before.motion, gradient);
     phase[x] = fminf(fmaxf(now.phase, lowest), highest), velocity[x] = now.velocity;
     return v;
   }
 };
 
-ROW_KERNEL step_within(float2* slm, float* phase, float* velocity, const float* schedule,
-                       const float2* slope, float lowest, float highest) {
+STEP_ROW_KERNEL step_within(float2* slm, float* phase, float* velocity, const Schedule* schedule,
+                            const float2* __restrict__ slope, float lowest, float highest) {
   int at = blockIdx.x * W;
-  StepWithin stage{phase + at, velocity + at, slope + at, schedule[0], schedule[1], lowest, highest};
+  StepWithin stage{phase + at, velocity + at, slope + at, *schedule, lowest, highest};
   row_pass(row_of(slm, 0, blockIdx.x), stage);
 }

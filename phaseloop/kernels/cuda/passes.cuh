@@ -3,10 +3,12 @@
 //   adjoint:  row_pass (planes) -> gather_pass -> row_pass (SLM)
 // Between passes an image is [H][BAND]: rows transformed, without the columns that the iris blocks.
 // `used` is [planes][ColumnFft::T]: bit r says whether a plane needs row item(r) of that thread.
+// It is 0 for all of a plane's threads or for none.
 
 #define ROW_KERNEL extern "C" __global__ void __launch_bounds__(RowFft::THREADS)
-// Held to the registers that let BUSY_THREADS share a multiprocessor, where the radix allows it.
-#define BUSY_ROW_KERNEL extern "C" __global__ void __launch_bounds__(RowFft::THREADS, BUSY_BLOCKS)
+// Held to the registers that let so many threads share a multiprocessor, where the radix allows it.
+#define BUSY_ROW_KERNEL extern "C" __global__ void __launch_bounds__(RowFft::THREADS, blocks_for(BUSY_THREADS))
+#define STEP_ROW_KERNEL extern "C" __global__ void __launch_bounds__(RowFft::THREADS, blocks_for(384))
 #define COLUMN_KERNEL extern "C" __global__ void __launch_bounds__(ColumnFft::THREADS, 1)
 
 #if __CUDA_ARCH__ == 900
@@ -14,7 +16,9 @@ constexpr int BUSY_THREADS = 640;
 #else
 constexpr int BUSY_THREADS = 512;  // at 640, sm_86 spills 100 bytes a thread
 #endif
-constexpr int BUSY_BLOCKS = RX > 16 || RowFft::THREADS < 64 ? 1 : BUSY_THREADS / RowFft::THREADS;
+DEV constexpr int blocks_for(int threads) {
+  return RX > 16 || RowFft::THREADS < 64 || RowFft::THREADS > threads ? 1 : threads / RowFft::THREADS;
+}
 constexpr int LEFT = (W - RW) / 2, TOP = (H - RH) / 2;  // the region's corner
 
 DEV bool row_is_used(const int* used, int plane, int y) {
@@ -73,6 +77,7 @@ DEV void spread_pass(const float2* slm, float2* planes, const int* used, Optics 
   }
   for (int p = 0; p < optics.count; ++p) {
     int rows = used[p * fft.T + fft.thread];
+    if (!rows) continue;
     Plane plane = optics.stack[p];
     UNROLL for (int r = 0; r < RY; ++r)
       v[r] = spectrum[r] * optics.transfer(p, plane, axial[r], column, fft.item(r));
@@ -92,6 +97,7 @@ DEV void gather_pass(float2* slm, const float2* planes, const int* used, Optics 
   UNROLL for (int r = 0; r < RY; ++r) axial[r] = optics.axial(frequency(column, fft.item(r)));
   for (int p = 0; p < optics.count; ++p) {
     int rows = used[p * fft.T + fft.thread];
+    if (!rows) continue;
     Plane plane = optics.stack[p];
     const float2* in = row_of(planes, p, fft.thread) + column;
     UNROLL for (int r = 0; r < RY; ++r) v[r] = rows >> r & 1 ? in[r * fft.T * BAND] : float2{0, 0};

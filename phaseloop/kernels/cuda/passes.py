@@ -14,6 +14,8 @@ from phaseloop.kernels.cuda.program import Program
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.transfer import line_factor, piston_turns
 
+_ANY_ROW = 30  # a bit above those of any thread's rows
+
 
 class Passes:
     """What every use of the fused transform shares. `pupil` is a spectrum of measured gains."""
@@ -46,11 +48,13 @@ class Passes:
         return block[: rows * self.hop.band].view(*counts, -1)
 
     def row_bits(self, used: Tensor, top: int) -> Tensor:
-        """(planes, rows) flags -> (planes, threads) words, with a bit for each row of a thread."""
+        """(planes, rows) flags -> (planes, threads) words, with a bit for each row of a thread.
+        Only a plane that uses no row has a word of 0."""
         rows = torch.nn.functional.pad(used.int(), (top, self.hop.grid[0] - top - used.shape[1]))
         rows = rows.reshape(len(used), self.program.column_fft.outer, -1)
         bit = torch.arange(rows.shape[1], dtype=torch.int32, device=self.device)
-        return (rows << bit[:, None]).sum(1, dtype=torch.int32)
+        in_use = rows.amax((1, 2))[:, None] << _ANY_ROW
+        return (rows << bit[:, None]).sum(1, dtype=torch.int32) | in_use
 
     def rows_in_use(self, plane: Tensor) -> Tensor:
         """The `row_bits` of a region's plane indices."""

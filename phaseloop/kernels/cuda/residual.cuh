@@ -16,14 +16,29 @@ struct Residual {
   }
 };
 
-// One Nesterov step: the twin of Schedule.descend.
-struct Motion {
-  float phase, velocity;
-  DEV Motion after(float gradient, float length, float momentum) const {
-    float moving = momentum * velocity + gradient;
-    return {phase - length * (gradient + momentum * moving), moving};
+struct Motion { float phase, velocity; };
+
+// The start of Schedule's state, and the twins of its `gradient` and `descend`.
+struct Schedule {
+  float step, momentum, boost;
+
+  // `sides` is the sum of the slopes to the left and right.
+  DEV float gradient(float2 v, float2 slope, float2 sides) const {
+    float2 mean = slope * 0.5f + sides * 0.25f;
+    float whole = intensity(slope), left = intensity(mean), most = MOST_EXTRA;
+    float extra = (v * conjugate(mean)).y * boost * (whole - left) / (whole + boost * left);
+    return (v * conjugate(slope)).y + fminf(fmaxf(extra, -most), most);
+  }
+
+  DEV Motion descend(Motion before, float gradient) const {
+    float moving = momentum * before.velocity + gradient;
+    return {before.phase - step * (gradient + momentum * moving), moving};
   }
 };
+
+// The SLM's edges are mirrors.
+DEV int left_of(int x) { return x ? x - 1 : 1; }
+DEV int right_of(int x) { return x < W - 1 ? x + 1 : W - 2; }
 
 // Blocks are (plane, row): neighbours share a row of the target in the cache.
 BUSY_ROW_KERNEL residual(float2* planes, const int* used, const int* target, double* loss) {
