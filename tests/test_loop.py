@@ -153,7 +153,7 @@ def test_the_demo_scene_moves_and_fills_every_plane():
 def test_gpu_tensors_go_through_the_graphs_in_memory_that_does_not_grow():
     rig, settings, used = (
         make_rig(wavelengths_nm=RGB_NM),
-        Settings(iterations=4, backend="fused"),
+        Settings(iterations=4, backend="fused", cold=True),
         [],
     )
     scenes = list(islice(demo_scenes((45, 60), 1, torch.device("cuda")), 3))

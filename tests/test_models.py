@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 from phaseloop import Calibration, DeviceError, propagate
-from phaseloop.files.ahead import read_ahead
 from phaseloop.files.calibration import NetworkSize
+from phaseloop.files.threads import read_ahead
 from phaseloop.models.catalogue import MODELS, blueprint_of
 from phaseloop.models.filters import filter_along
 from phaseloop.models.maps import PerPlane

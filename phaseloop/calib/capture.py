@@ -1,29 +1,27 @@
 """Photographs patterns at every plane, into a data set."""
 
 import hashlib
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from phaseloop.files.ahead import read_ahead
 from phaseloop.files.calibration import Calibration
 from phaseloop.files.dataset import DataSet, Pattern
+from phaseloop.files.patterns import read_pattern
+from phaseloop.files.threads import read_ahead, write_behind
 from phaseloop.optics.encoding import Encoder
 from phaseloop.rig import Rig
 from phaseloop.runtime.darkroom import Darkroom
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.photographer import Photographer
 from phaseloop.runtime.photos import saturated_share
-from phaseloop.runtime.sources import load_pattern
-
-_UNWRITTEN = 8  # photos that may wait for the disk
 
 Shot = tuple[int, Pattern]  # the plane, and what is shown
 
@@ -34,6 +32,10 @@ class Tally:
     saturated: int = 0  # captures with over 0.1% of their pixels at full scale
     by_marker: int = 0
     retakes: Counter[str] = field(default_factory=Counter)
+
+    def add(self, saturated: bool) -> None:
+        self.captured += 1
+        self.saturated += saturated
 
 
 def setup_of(rig: Rig, colours: list[str], calibration: Calibration | None) -> dict[str, Any]:
@@ -88,33 +90,26 @@ def capture(
     calibration: Calibration | None = None,
 ) -> None:
     """Patterns are read ahead and photos written behind. However it ends, those taken are saved."""
-    photographer, unwritten = Photographer(table, calibration), deque[Future[None]]()
+    photographer = Photographer(table, calibration)
     tally.retakes = photographer.shutter.retakes
 
-    def save(shot: Shot, levels: Tensor, raws: list[np.ndarray], darkroom: Darkroom) -> None:
-        dataset.add(shot[1], levels.numpy(), shot[0], darkroom(raws))
-        tally.captured += 1
-        tally.saturated += saturated_share(raws[0]) > 0.001
+    def save(shot: Shot, levels: np.ndarray, raws: list[np.ndarray], darkroom: Darkroom) -> bool:
+        dataset.add(shot[1], levels, shot[0], darkroom(raws))
+        return saturated_share(raws[0]) > 0.001
 
-    with ThreadPoolExecutor(1) as writer:
+    with write_behind(tally.add, threads=1) as write:  # two could write one pattern's file at once
         for (plane, colour), group in groupby(shots, lambda shot: (shot[0], shot[1].colour)):
             photographer.aim(colour, plane)
             read = partial(_read, photographer.encoder)
             for pattern, levels, frame in read_ahead(read, [p for _, p in group], 1):
                 raws = photographer.photograph(frame)
-                unwritten.append(
-                    writer.submit(save, (plane, pattern), levels, raws, photographer.darkroom)
-                )
-                while unwritten and (unwritten[0].done() or len(unwritten) > _UNWRITTEN):
-                    unwritten.popleft().result()
+                write(partial(save, (plane, pattern), levels, raws, photographer.darkroom))
                 tally.by_marker = photographer.by_marker
                 on_capture()
-        for write in unwritten:
-            write.result()
     table.lasers.hold(None)
 
 
-def _read(encoder: Encoder, pattern: Pattern) -> tuple[Pattern, Tensor, Tensor]:
-    levels, frame = load_pattern(pattern.file, encoder.rig), encoder.empty_frame()
-    encoder.pack_frame(levels, frame)
+def _read(encoder: Encoder, pattern: Pattern) -> tuple[Pattern, np.ndarray, Tensor]:
+    levels, frame = read_pattern(pattern.file, encoder.rig), encoder.empty_frame()
+    encoder.pack_frame(torch.from_numpy(levels), frame)
     return pattern, levels, frame

@@ -16,7 +16,7 @@ from phaseloop.calib.steps.timing import measure_timing
 from phaseloop.calib.steps.white import measure_white
 from phaseloop.errors import DeviceError, InputError
 from phaseloop.files.calibration import Calibration
-from phaseloop.files.pictures import png_bytes
+from phaseloop.files.png import png_bytes
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.photos import for_the_eye
 

@@ -10,9 +10,10 @@ from phaseloop.calib.pool import Pool
 from phaseloop.calib.reporting import Observer
 from phaseloop.errors import InputError
 from phaseloop.files.calibration import Calibration
-from phaseloop.files.clips import frame_files
 from phaseloop.files.dataset import DataSet, Pattern
-from phaseloop.files.pictures import PICTURE_SUFFIXES, write_png
+from phaseloop.files.pictures import PICTURE_SUFFIXES
+from phaseloop.files.png import write_png
+from phaseloop.files.reading import frame_files
 from phaseloop.runtime.devices import Table
 
 FOLDER = "dataset"

@@ -1,8 +1,11 @@
 """The `phaseloop` command. Each command imports its heavy parts when it runs, so help is quick."""
 
+import io
 import os
 import signal
 import sys
+import warnings
+from pathlib import Path
 
 import typer
 
@@ -44,6 +47,11 @@ def main() -> None:
     """Errors end as one sentence, unless PHASELOOP_DEBUG is set."""
     for stop in signal.SIGINT, signal.SIGTERM:  # a shell's background job would ignore the first
         signal.signal(stop, signal.default_int_handler)
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():  # a tenth off a CPU's `solve`
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.filterwarnings("ignore", module="PIL")  # a file that it cannot read is an error
     try:
         app(prog_name="phaseloop")
     except Exception as error:

@@ -33,7 +33,7 @@ def align(
     from phaseloop.cli.console import status_line
     from phaseloop.cli.screens import open_viewer
     from phaseloop.files.output import OutputFolder
-    from phaseloop.files.pictures import write_png
+    from phaseloop.files.png import write_png
     from phaseloop.rig import load_rig
     from phaseloop.runtime.lights import Lights
     from phaseloop.table import open_table

@@ -13,11 +13,10 @@ from phaseloop.analysis.volume import plane_distances
 from phaseloop.analysis.wavefront import Wavefront, check_optics
 from phaseloop.cli.console import progress_bar
 from phaseloop.errors import InputError
-from phaseloop.files.clips import pattern_files
 from phaseloop.files.fields import Storage, field_files
+from phaseloop.files.patterns import pattern_files, read_pattern
 from phaseloop.kernels.backend import Backend, choose_device
 from phaseloop.rig import load_rig
-from phaseloop.runtime.sources import load_pattern
 
 
 @dataclass
@@ -134,7 +133,7 @@ class Analysis:
 
     def _read(self, file: Path, index: int) -> Wavefront:
         if self._rig:
-            levels = load_pattern(file, self._rig)
+            levels = torch.from_numpy(read_pattern(file, self._rig))
             if len(levels) != len(self._lengths):
                 raise InputError(f"{file} is grey; say which laser it is for with --colour.")
             return Wavefront.of_pattern(levels.to(self._device), self._rig)

@@ -10,7 +10,7 @@ from phaseloop.analysis.depth import Recovery
 from phaseloop.files import plots
 from phaseloop.files.arrays import write_array
 from phaseloop.files.output import write_atomically
-from phaseloop.files.pictures import write_png
+from phaseloop.files.png import write_png
 from phaseloop.optics.views import highlight, to_srgb
 
 WRITTEN = r"(depth|confidence|flow(_\d+)?)\.(npy|png)|image\.png|report\.(json|html)"

@@ -31,7 +31,7 @@ def capture(
     from phaseloop.files.calibration import Calibration
     from phaseloop.files.dataset import MANIFEST, NESTED_FILES, DataSet, find_patterns
     from phaseloop.files.output import OutputFolder
-    from phaseloop.files.pictures import check_pattern
+    from phaseloop.files.patterns import check_pattern
     from phaseloop.table import open_table
 
     whole = rig_with_camera(rig)

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from phaseloop.files import plots
-from phaseloop.files.clips import VIEW_NAME
 from phaseloop.files.output import write_atomically
-from phaseloop.files.pictures import write_png
+from phaseloop.files.patterns import VIEW_NAME
+from phaseloop.files.png import write_png
 from phaseloop.optics.views import to_srgb
 from phaseloop.rig import Rig
 from phaseloop.solvers.pipeline import Hologram, Pipeline

@@ -55,7 +55,7 @@ def play(
 ) -> None:
     """Turn RGB-D video into holograms and show them on the SLM, live."""
     from phaseloop.cli.live import Outputs, run_live
-    from phaseloop.files.clips import solved_patterns
+    from phaseloop.files.patterns import solved_patterns
     from phaseloop.rig import load_rig
     from phaseloop.runtime import sources
     from phaseloop.runtime.loop import Playback

@@ -18,20 +18,22 @@ def reconstruct(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Simulate what a pattern shows at each plane."""
+    import torch
+
     from phaseloop.cli.console import gpu_notes, progress_bar
     from phaseloop.cli.pictures import plane_label, write_focal_stack
     from phaseloop.files.calibration import Calibration
     from phaseloop.files.output import OutputFolder
-    from phaseloop.files.pictures import write_png
+    from phaseloop.files.patterns import read_pattern
+    from phaseloop.files.png import write_png
     from phaseloop.files.report import write_report
     from phaseloop.kernels.backend import choose_device
     from phaseloop.models.prediction import Predictor
     from phaseloop.optics.views import exposed, to_srgb
     from phaseloop.rig import load_rig
-    from phaseloop.runtime.sources import load_pattern
 
     table = load_rig(rig).only(colour)
-    levels = load_pattern(pattern, table)
+    levels = torch.from_numpy(read_pattern(pattern, table))
     if len(levels) != len(table.wavelengths):
         raise InputError(f"{pattern} is grey; say which laser it is for with --colour.")
     measured = Calibration(calibration, table) if calibration else None

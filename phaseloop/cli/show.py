@@ -19,11 +19,13 @@ def show(
     seconds: options.Seconds = None,
 ) -> None:
     """Hold one pattern on the SLM, lit by the rig's lasers if it has an Arduino."""
+    import torch
+
     from phaseloop.calib.patterns import TEST_PATTERNS, pattern_phase
+    from phaseloop.files.patterns import read_pattern
     from phaseloop.optics.encoding import Encoder
     from phaseloop.rig import load_rig
     from phaseloop.runtime.lights import Lights
-    from phaseloop.runtime.sources import load_pattern
     from phaseloop.table import open_table
 
     table = load_rig(rig).only(colour)
@@ -32,7 +34,7 @@ def show(
     if pattern in TEST_PATTERNS:
         encoder.encode_frame(pattern_phase(pattern, table), frame)
     else:
-        encoder.pack_frame(load_pattern(Path(pattern), table), frame)
+        encoder.pack_frame(torch.from_numpy(read_pattern(Path(pattern), table)), frame)
     with (
         open_table(table, monitor, camera=False, live=True) as devices,
         closing(Lights(devices)) as lights,

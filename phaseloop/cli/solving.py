@@ -4,25 +4,30 @@ import statistics
 import time
 from contextlib import ExitStack
 from dataclasses import asdict
+from functools import partial
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
+
+from torch import Tensor
 
 from phaseloop.cli.console import gpu_notes, print_notes, progress_bar
 from phaseloop.cli.pictures import WRITTEN, write_hologram_views
 from phaseloop.cli.tables import hands_free
 from phaseloop.errors import InputError
 from phaseloop.files.calibration import Calibration
-from phaseloop.files.clips import PATTERN_NAME, Clip
+from phaseloop.files.clips import Clip
 from phaseloop.files.journal import JOURNAL_NAME, Journal
 from phaseloop.files.output import OutputFolder
-from phaseloop.files.pictures import write_png
+from phaseloop.files.patterns import PATTERN_NAME
+from phaseloop.files.png import write_png
 from phaseloop.files.report import write_report
+from phaseloop.files.threads import write_behind
 from phaseloop.files.weights import weights_file
-from phaseloop.optics.scene import DepthUnit
+from phaseloop.optics.metrics import Score
+from phaseloop.optics.scene import DepthUnit, read_scenes
 from phaseloop.rig import Rig
 from phaseloop.runtime.photographer import Photographer
-from phaseloop.runtime.sources import scenes
 from phaseloop.solvers.pipeline import Pipeline
 from phaseloop.solvers.settings import Settings
 from phaseloop.table import open_table
@@ -32,7 +37,7 @@ def solve_clip(
     clip: Clip, unit: DepthUnit | None, scale: float, rig: Rig, settings: Settings,
     monitor: str | None, output: Path | None, overwrite: bool,
 ) -> None:  # fmt: skip
-    began, frames = time.perf_counter(), scenes(clip, unit, scale)()
+    began, frames = time.perf_counter(), read_scenes(clip, unit, scale)
     out = OutputFolder(output, "solve", f"{WRITTEN}|{PATTERN_NAME}|{JOURNAL_NAME}", clip.files)
     calibration = Calibration(settings.calibration, rig) if settings.calibration else None
     weights = [weights_file(Path(settings.weights))] if settings.weights else []
@@ -64,14 +69,12 @@ def solve_clip(
         bar = stack.enter_context(progress_bar(moving=not citl or hands_free(rig)))
         steps = pipeline.iterations + 1
         task = bar.add_task("solving", total=steps * len(names), completed=steps * len(done))
-        for files, scene in islice(
-            zip(names, chain([first], frames), strict=False), len(done), None
-        ):
-            hologram = pipeline.solve(scene, lambda: bar.advance(task), follows=not clip.is_still)
-            for name, levels in zip(files, hologram.subframes, strict=True):
-                write_png(folder / name, levels.cpu().numpy())
-            journal.add({"file": files[0], **asdict(hologram.score)})
-            bar.advance(task)
+        remaining = islice(zip(names, chain([first], frames), strict=False), len(done), None)
+        with write_behind(journal.add) as write:
+            for files, scene in remaining:
+                hologram = pipeline.solve(scene, lambda: bar.advance(task), not clip.is_still)
+                write(partial(_save, folder, files, hologram.subframes.cpu(), hologram.score))
+                bar.advance(task)
         if len(journal.done) < len(names):
             raise InputError(f"{clip.source} has only {len(journal.done)} of {len(names)} frames.")
         if citl:
@@ -102,6 +105,13 @@ def solve_clip(
     psnr = " / ".join(f"{value:.1f}" for value in _means(journal.done, "psnr_db"))
     evidence = pipeline.evidence.capitalize()
     print(f"{evidence} PSNR {psnr} dB. Patterns and report: {folder / 'report.html'}")
+
+
+def _save(folder: Path, names: list[str], subframes: Tensor, score: Score) -> dict[str, Any]:
+    """Returns the frame's entry in the journal."""
+    for name, levels in zip(names, subframes, strict=True):
+        write_png(folder / name, levels.numpy())
+    return {"file": names[0], **asdict(score)}
 
 
 def _pattern_names(clip: Clip, subframes: int) -> list[list[str]]:

@@ -4,8 +4,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
+
 from phaseloop.cli.console import print_notes
-from phaseloop.files.pictures import write_png16
+from phaseloop.files.png import write_png
 from phaseloop.runtime.lights import Lights
 from phaseloop.runtime.loop import FrameLoop
 from phaseloop.runtime.photos import develop
@@ -34,7 +36,8 @@ class DeviceWatcher:
         if self._folder and self.photos.get(sighting.frame, -1) < sighting.settled:
             shutter = self._recorder.shutter
             photo = develop([sighting.raw], shutter.black, shutter.camera.mosaic, None)
-            write_png16(self._folder / f"camera_{sighting.frame:06}.png", photo)
+            channels = np.atleast_3d(photo).transpose(2, 0, 1)
+            write_png(self._folder / f"camera_{sighting.frame:06}.png", channels)
             self.photos[sighting.frame] = sighting.settled
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from phaseloop.errors import InputError
 from phaseloop.files.output import write_atomically
-from phaseloop.files.pictures import PICTURE_SUFFIXES, read_picture
+from phaseloop.files.pictures import PICTURE_SUFFIXES, read_pixels
 from phaseloop.files.reading import check_size, reading
 
 ARRAY_SUFFIXES = PICTURE_SUFFIXES | {".npy", ".mat"}
@@ -26,7 +26,7 @@ def read_array(path: Path, variable: str | None = None) -> np.ndarray:
     if variable and suffix != ".mat":
         raise InputError(f"{path} is not a .mat file, so it has no --variable.")
     if suffix in PICTURE_SUFFIXES:
-        pixels = read_picture(path)[0]
+        pixels = read_pixels(path)
         return pixels[..., : 3 if pixels.shape[2] > 2 else 1]
     with reading(path, "an array"):
         if suffix == ".mat":

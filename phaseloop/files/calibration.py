@@ -10,9 +10,9 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field
 
-from phaseloop.errors import DeviceError, InputError
+from phaseloop.errors import InputError
 from phaseloop.files.lut import read_flatness, read_lut
-from phaseloop.files.output import write_atomically, write_json
+from phaseloop.files.output import write_atomically, write_json, writing
 from phaseloop.files.reading import reading
 from phaseloop.rig import Rig
 
@@ -221,10 +221,8 @@ class Calibration:
 
     def create(self) -> None:
         if not (self.folder / MANIFEST).exists():  # first, so that the folder can be resumed
-            try:
+            with writing(self.folder):
                 self.folder.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise DeviceError(f"{self.folder} cannot be made: {error.strerror}.") from error
             write_json(self.folder / MANIFEST, self.stored.model_dump(mode="json"))
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from phaseloop.errors import InputError
-from phaseloop.files.clips import PATTERN_SUFFIXES, frame_files
 from phaseloop.files.dataset import MANIFEST, SPLITS
-from phaseloop.files.pictures import check_pattern
-from phaseloop.files.reading import reading
+from phaseloop.files.patterns import PATTERN_SUFFIXES, check_pattern
+from phaseloop.files.reading import frame_files, reading
 from phaseloop.rig import COLOURS, Rig
 
 

@@ -4,21 +4,28 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from phaseloop.errors import InputError
 from phaseloop.files.depth import DEPTH_ONLY_SUFFIXES, DEPTH_SUFFIXES, read_depth
 from phaseloop.files.pictures import PICTURE_SUFFIXES, read_picture
+from phaseloop.files.reading import frame_files
+from phaseloop.files.threads import read_ahead
 
-PATTERN_NAME = r"phase(_\d+)?\.png"
-VIEW_NAME = r"(all_in_focus|target|focal_stack|plane_map)\.png"  # what `solve` puts beside them
-PATTERN_SUFFIXES = {".png", ".bmp"}
 _DEPTH_NAME = re.compile(r"(?<![a-z])(depth|disp)", re.IGNORECASE)
 
 
+class ClipFrame(NamedTuple):
+    file: Path
+    picture: np.ndarray
+    linear: bool
+    depth: np.ndarray | None
+
+
 class Clip:
-    """Yields (picture, whether it is linear, depth or None). Mismatches are refused on opening."""
+    """Frames are decoded ahead, on other threads. Mismatches are refused on opening."""
 
     def __init__(self, source: Path, depth: Path | None = None) -> None:
         for path in filter(None, (source, depth)):
@@ -37,7 +44,7 @@ class Clip:
             from phaseloop.files.video import Video
 
             self._video = video = Video(source)
-            self.count, self.fps = len(video), video.fps
+            self.count, self.fps = video.count, video.fps
         self.depth_path = depth
         self._depths = self._open_depth(depth) if depth else repeat(None)
 
@@ -47,14 +54,15 @@ class Clip:
         depths = self._depths if isinstance(self._depths, list) else [self.depth_path]
         return [*self._pictures, *filter(None, depths)]
 
-    def __iter__(self) -> Iterator[tuple[np.ndarray, bool, np.ndarray | None]]:
-        pictures = (
-            map(read_picture, self._pictures)
-            if self._video is None
-            else ((frame, False) for frame in self._video)
-        )
-        for (picture, linear), depth in zip(pictures, self._depths, strict=False):
-            yield picture, linear, read_depth(depth) if isinstance(depth, Path) else depth
+    def __iter__(self) -> Iterator[ClipFrame]:
+        pictures: Iterable[Path | np.ndarray] = self._video or self._pictures
+        return read_ahead(lambda pair: self._read(*pair), zip(pictures, self._depths, strict=False))
+
+    def _read(self, picture: Path | np.ndarray, depth: Path | np.ndarray | None) -> ClipFrame:
+        values = read_depth(depth) if isinstance(depth, Path) else depth
+        if isinstance(picture, Path):
+            return ClipFrame(picture, *read_picture(picture), values)
+        return ClipFrame(self.source, picture, False, values)
 
     def _open_depth(self, depth: Path) -> Iterable[Path | np.ndarray | None]:
         found: Iterable[Path | np.ndarray]
@@ -70,38 +78,10 @@ class Clip:
             from phaseloop.files.video import Video
 
             found = video = Video(depth, depth=True)
-            count = len(video)
+            count = video.count
         if count != self.count:
             raise InputError(f"{depth} has {count} depth frames for {self.count} pictures.")
         return found
-
-
-def frame_files(folder: Path, suffixes: set[str]) -> list[Path]:
-    """In natural order: frame 2 comes before frame 10."""
-
-    def order(file: Path) -> list[str]:
-        return [
-            part.zfill(24) if part.isdigit() else part
-            for part in re.split(r"(\d+)", file.name.lower())
-        ]
-
-    files = (file for file in folder.iterdir() if file.suffix.lower() in suffixes)
-    return sorted((file for file in files if not file.name.startswith(".")), key=order)
-
-
-def solved_patterns(path: Path) -> list[Path]:
-    """The patterns that `solve` wrote there, if any."""
-    files = frame_files(path, {".png"}) if path.is_dir() else [path]
-    return [file for file in files if re.fullmatch(PATTERN_NAME, file.name)]
-
-
-def pattern_files(path: Path) -> list[Path]:
-    """A file itself; or a folder's patterns, without the pictures that `solve` puts beside them."""
-    if not path.is_dir():
-        return [path]
-    files = frame_files(path, PATTERN_SUFFIXES)
-    views = VIEW_NAME if solved_patterns(path) else ""
-    return [file for file in files if not re.fullmatch(views, file.name)]
 
 
 def _is_depth(file: Path) -> bool:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from phaseloop.errors import InputError
-from phaseloop.files.clips import PATTERN_SUFFIXES, frame_files, pattern_files
-from phaseloop.files.output import write_json
-from phaseloop.files.pictures import write_png, write_png16
+from phaseloop.files.output import write_json, writing
+from phaseloop.files.patterns import PATTERN_SUFFIXES, pattern_files
+from phaseloop.files.png import write_png
+from phaseloop.files.reading import frame_files
 from phaseloop.rig import COLOURS
 
 FORMAT = 1
@@ -107,10 +108,11 @@ class DataSet:
     def add(self, pattern: Pattern, levels: np.ndarray, plane: int, photo: np.ndarray) -> None:
         phase = self._home(pattern) / "phase" / f"{pattern.file.stem}.png"
         for path in phase, self.capture_path(pattern, plane):
-            path.parent.mkdir(parents=True, exist_ok=True)
+            with writing(path):
+                path.parent.mkdir(parents=True, exist_ok=True)
         if not phase.exists():
             write_png(phase, levels)
-        write_png16(self.capture_path(pattern, plane), photo)
+        write_png(self.capture_path(pattern, plane), photo[None])
 
     def _home(self, pattern: Pattern) -> Path:
         return Path(self.folder, pattern.colour if self._by_colour else "", pattern.split)

@@ -10,7 +10,7 @@ import numpy as np
 
 from phaseloop.errors import InputError
 from phaseloop.files.arrays import ARRAY_SUFFIXES, read_array
-from phaseloop.files.clips import frame_files
+from phaseloop.files.reading import frame_files
 
 # A word in the name of a pair's first file -> the words that stand for it in the second's.
 _PHASES = dict.fromkeys(("amplitude", "ampli", "amp"), ("phase", "phs"))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from phaseloop.files.output import write_atomically
+from phaseloop.files.output import write_atomically, writing
 
 JOURNAL_NAME = "unfinished.jsonl"
 
@@ -31,7 +31,7 @@ class Journal:
         write_atomically(self._path, "".join(lines).encode())
 
     def add(self, step: Any) -> None:
-        with self._path.open("a", encoding="utf-8", newline="\n") as file:
+        with writing(self._path), self._path.open("a", encoding="utf-8", newline="\n") as file:
             file.write(json.dumps(step) + "\n")
         self.done.append(step)
 

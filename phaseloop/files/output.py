@@ -3,22 +3,31 @@
 import json
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from phaseloop.errors import DeviceError, InputError
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a full disk, or any other refusal, into a sentence that names the file."""
     try:
-        partial.write_bytes(content)
-        partial.replace(path)
+        yield
     except OSError as error:
         raise DeviceError(f"{path} could not be written: {error.strerror}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    with writing(path):
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -1,106 +1,123 @@
-"""Reads pictures and phase patterns, and writes PNG."""
+"""Reads pictures."""
 
 import io
-import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps, ImageSequence, TiffImagePlugin
 
 from phaseloop.errors import InputError
-from phaseloop.files.output import write_atomically
+from phaseloop.files.exr import read_exr_colour
 from phaseloop.files.reading import check_size, reading
 
-PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp", ".exr"}
+_TIFF_SUFFIXES = {".tif", ".tiff"}
+PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".exr"} | _TIFF_SUFFIXES
+
+
+def read_picture(path: Path) -> tuple[np.ndarray, bool]:
+    """To be shown: the pixels, and whether they are linear in intensity (EXR) or else sRGB."""
+    if path.suffix.lower() == ".exr":
+        return read_exr_colour(path), True
+    pixels = read_pixels(path)
+    if pixels.shape[2] > 2 and (managed := _by_colour_profile(path)) is not None:
+        return managed, False
+    return pixels, False
 
 
 def read_pixels(path: Path) -> np.ndarray:
     """The stored values, upright: (rows, columns, channels) of grey or RGB, then any alpha."""
-    with reading(path, "a picture"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is the limit
-        with Image.open(path) as stored:
-            check_size(path, stored.height, stored.width)
-            deep_colour = (
-                len(stored.getbands()) > 1 and ";16" in str(stored.tile) and stored.format != "BMP"
-            )
-            image = ImageOps.exif_transpose(stored)
-        if deep_colour:  # Pillow would keep only the top eight bits
-            pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-            assert pixels is not None, "unsupported 16-bit layout"
-            return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
-        if not image.mode.startswith(("I", "F")):
-            grey = image.mode in ("1", "L", "LA")
-            image = image.convert(("L" if grey else "RGB") + "A" * image.has_transparency_data)
-        pixels = np.atleast_3d(np.array(image))
+    with reading(path, "a picture"):
+        if path.suffix.lower() == ".exr":
+            return read_exr_colour(path)
+        if path.suffix.lower() in _TIFF_SUFFIXES and _is_deep_tiff(path):
+            return _read_deep(path)
+        with Image.open(path) as image:
+            check_size(path, image.height, image.width)
+            _check_single(path, image)
+            if image.format == "PNG" and is_deep(image) and len(image.getbands()) > 1:
+                image.verify()  # or OpenCV prints its own errors
+                return _read_deep(path)
+            ImageOps.exif_transpose(image, in_place=True)
+            mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+            mode += "A" * image.has_transparency_data
+            is_plain = image.mode == mode or image.mode[0] in "IF"
+            pixels = np.atleast_3d(np.array(image if is_plain else image.convert(mode)))
         return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
 
 
-def read_exr(path: Path) -> dict[str, np.ndarray]:
-    """Each channel of the data window, by name."""
-    import OpenEXR
-
-    with reading(path, "OpenEXR"):
-        low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
-        check_size(path, high[1] - low[1] + 1, high[0] - low[0] + 1)
-        channels = OpenEXR.File(str(path), separate_channels=True).channels()
-        return {name: channel.pixels.astype(np.float32) for name, channel in channels.items()}
-
-
-def read_picture(path: Path) -> tuple[np.ndarray, bool]:
-    """The pixels, and whether they are linear in intensity (EXR) or sRGB (all others)."""
-    if path.suffix.lower() != ".exr":
-        return read_pixels(path), False
-    channels = read_exr(path)
-    names = "RGB" if {"R", "G", "B"} <= set(channels) else "Y"
-    if names[0] not in channels:
-        raise InputError(f"{path} has no R, G, B or Y channel, only {', '.join(channels)}.")
-    return np.stack([channels[name] for name in names], -1), True
-
-
 def read_grey(path: Path) -> np.ndarray:
+    return one_channel(path, read_pixels(path))
+
+
+def one_channel(path: Path, pixels: np.ndarray) -> np.ndarray:
     """(rows, columns), also if saved as colour. Transparent pixels are NaN."""
-    pixels = read_pixels(path)
-    if pixels.shape[2] > 2 and (pixels[..., :3] != pixels[..., :1]).any():
+    grey, others = pixels[..., 0], pixels[..., 1 : 3 if pixels.shape[2] > 2 else 1]
+    if not all(np.array_equal(grey, other, equal_nan=True) for other in np.moveaxis(others, 2, 0)):
         raise InputError(f"{path} is in colour; export the values themselves, not a colour map.")
     if pixels.shape[2] in (2, 4) and not pixels[..., -1].all():
-        return np.where(pixels[..., -1] > 0, pixels[..., 0], np.nan)
-    return pixels[..., 0]
+        return np.where(pixels[..., -1] > 0, grey, np.nan)
+    return grey
 
 
-def check_pattern(path: Path, shape: tuple[int, int]) -> None:
-    """From its header alone."""
-    with reading(path, "a picture"), Image.open(path) as image:
-        (columns, rows), deep = image.size, image.mode[0] in "IF" or ";16" in str(image.tile)
-    if deep:
-        raise InputError(f"{path} is not an 8-bit picture, so it is not a phase pattern.")
-    if (rows, columns) != shape:
+def is_deep(image: Image.Image) -> bool:
+    """Whether an opened file has over eight bits. Of colour, Pillow keeps only the top eight."""
+    return image.mode[0] in "IF" or ";16" in str(getattr(image, "tile", ""))
+
+
+def _is_deep_tiff(path: Path) -> bool:
+    """By its tags, since Pillow opens few of these. Layouts that OpenCV garbles are refused."""
+    with path.open("rb") as file:
+        header = file.read(8)
+        tags = TiffImagePlugin.ImageFileDirectory_v2(header + file.read(8 * (header[2] == 43)))
+        file.seek(tags.next)
+        tags.load(file)
+    named = tags.named()
+    strips = zip(named.get("StripOffsets", ()), named.get("StripByteCounts", ()), strict=False)
+    assert named and max(map(sum, strips), default=0) <= path.stat().st_size, "it is cut short"
+    bits = max(named.get("BitsPerSample", [1]))
+    check_size(path, named["ImageLength"], named["ImageWidth"])
+    planar = named.get("SamplesPerPixel", 1) > 1 and named.get("PlanarConfiguration") == 2
+    half = bits == 16 and 3 in named.get("SampleFormat", ())
+    grey_or_rgb = named.get("PhotometricInterpretation") in (1, 2)
+    if bits > 8 and (bits % 16 or planar or half or not grey_or_rgb):
         raise InputError(
-            f"{path} is {columns}x{rows} but the SLM is {shape[1]}x{shape[0]}. "
-            "A pattern cannot be resized; pass the --rig that it was made for."
+            f"{path} is an unusual kind of {bits}-bit TIFF; save it as grey or interleaved RGB "
+            "with 16-bit integers or 32-bit floats."
         )
+    with suppress(Image.UnidentifiedImageError), Image.open(path) as image:
+        _check_single(path, image)
+    return bool(bits > 8)
 
 
-def read_pattern(path: Path, shape: tuple[int, int]) -> np.ndarray:
-    """Grey levels, untouched: (1 or 3, rows, columns) uint8."""
-    check_pattern(path, shape)
-    pixels = read_pixels(path)
-    return np.ascontiguousarray(pixels[..., : 3 if pixels.shape[2] > 2 else 1].transpose(2, 0, 1))
+def _read_deep(path: Path) -> np.ndarray:
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    assert pixels is not None, "its pixels cannot be decoded"
+    return pixels[..., None] if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
 
 
-def png_bytes(channels: np.ndarray) -> bytes:
-    """From (1 or 3, rows, columns) uint8."""
-    pixels = channels[0] if len(channels) == 1 else channels.transpose(1, 2, 0)
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
-    return buffer.getvalue()
+def _check_single(path: Path, image: Image.Image) -> None:
+    """A camera's thumbnail or gain map is no second picture."""
+    if getattr(image, "is_animated", False) and image.format != "MPO":
+        size, second = image.size, ImageSequence.Iterator(image)[1].size
+        if second == size:
+            raise InputError(f"{path} holds several pictures; save them as a folder or a video.")
+        image.seek(0)
 
 
-def write_png(path: Path, channels: np.ndarray) -> None:
-    write_atomically(path, png_bytes(channels))
-
-
-def write_png16(path: Path, pixels: np.ndarray) -> None:
-    """From (rows, columns) or (rows, columns, RGB) uint16."""
-    _, encoded = cv2.imencode(".png", pixels if pixels.ndim == 2 else pixels[..., ::-1])
-    write_atomically(path, encoded.tobytes())
+def _by_colour_profile(path: Path) -> np.ndarray | None:
+    """In 8-bit sRGB, if the file has a profile that makes a difference. Like any viewer, this
+    passes over a broken profile."""
+    with suppress(Image.UnidentifiedImageError, ImageCms.PyCMSError), Image.open(path) as image:
+        if not (profile := image.info.get("icc_profile")):
+            return None
+        mode = "RGB" + "A" * image.has_transparency_data
+        upright = ImageOps.exif_transpose(image)
+        stored = upright if upright.mode == "CMYK" else upright.convert(mode)
+        managed = ImageCms.profileToProfile(
+            stored, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode=mode
+        )
+        if cv2.absdiff(pixels := np.array(managed), np.array(upright.convert(mode))).max() > 2:
+            return pixels
+    return None

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image, ImageDraw, ImageFont
 
-from phaseloop.files.pictures import png_bytes
+from phaseloop.files.png import png_bytes
 
 _SHEET_WIDTH = 1680
 

@@ -23,6 +23,9 @@ class FusedPropagation:
         self.spread(self.half_transform(field), "write_planes", result)
         return result
 
+    def add_amplitudes(self, field: Tensor, total: Tensor) -> None:
+        self.spread(self.half_transform(field), "add_amplitudes", total)
+
     def adjoint(self, planes: Tensor) -> Tensor:
         return self._passes.to_field(self.gather(planes))
 

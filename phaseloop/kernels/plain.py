@@ -5,11 +5,13 @@ Like the kernels, it transforms rows and columns apart and skips those that hold
 
 import ctypes
 import platform
+from collections.abc import Iterator
 from functools import cache
 
 import torch
 from torch import Tensor
 
+from phaseloop.kernels.fields import power
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.transfer import Transfer
 
@@ -27,18 +29,26 @@ class PlainPropagation:
     ) -> None:
         """`keep`: hold transfer functions for the next call, where making them costs as much as
         the transforms do."""
+        keep_freed_memory()
         self.hop, self.device, self.dtype = hop, device, dtype
         self.transfer = Transfer(hop, device, dtype, _KEPT_BYTES * keep, pupil)
         self.slm_rows = slice(0, hop.shape[0])
 
     def forward(self, field: Tensor) -> Tensor:
         """(rows, columns) -> (planes, region rows, region columns)"""
-        spectrum = self.to_spectrum(field, self.slm_rows)
-        rows, columns = self.hop.window
         planes = field.new_empty(len(self.hop.distances), *self.hop.region)
-        for index, plane in enumerate(planes):
-            plane.copy_(self.from_spectrum(spectrum * self.transfer[index], rows)[:, columns])
+        for plane, shown in zip(planes, self._each_plane(field), strict=True):
+            plane.copy_(shown)
         return planes
+
+    def add_amplitudes(self, field: Tensor, total: Tensor) -> None:
+        for plane, shown in zip(total, self._each_plane(field), strict=True):
+            plane += power(shown).sqrt_()
+
+    def _each_plane(self, field: Tensor) -> Iterator[Tensor]:
+        spectrum, (rows, columns) = self.to_spectrum(field, self.slm_rows), self.hop.window
+        for index in range(len(self.hop.distances)):
+            yield self.from_spectrum(spectrum * self.transfer[index], rows)[:, columns]
 
     def adjoint(self, planes: Tensor) -> Tensor:
         """(planes, region rows, region columns) -> (rows, columns)"""

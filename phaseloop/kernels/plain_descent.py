@@ -13,7 +13,7 @@ from phaseloop.kernels.fields import phasor, power
 from phaseloop.kernels.flaws import Flaws
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.layers import LAYER_UNIT
-from phaseloop.kernels.plain import PlainPropagation, keep_freed_memory
+from phaseloop.kernels.plain import PlainPropagation
 from phaseloop.kernels.schedule import Schedule
 from phaseloop.kernels.transfer import rim_weight
 
@@ -24,7 +24,6 @@ class PlainFocus:
     def __init__(
         self, hop: Hop, device: torch.device, dtype: torch.dtype, pupil: Tensor | None = None
     ) -> None:
-        keep_freed_memory()
         self._hop, self.optics = hop, PlainPropagation(hop, device, dtype, pupil=pupil)
         self._rim = (rim_weight(hop, device) * (pupil is None) / math.prod(hop.grid)).to(
             dtype.to_real()

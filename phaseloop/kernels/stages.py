@@ -19,6 +19,9 @@ from phaseloop.kernels.schedule import Schedule
 
 class Propagation(Protocol):
     def forward(self, field: Tensor) -> Tensor: ...
+    def add_amplitudes(self, field: Tensor, total: Tensor) -> None:
+        """Adds the size of `forward`'s result."""
+
     def adjoint(self, planes: Tensor) -> Tensor: ...
 
 

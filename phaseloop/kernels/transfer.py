@@ -21,6 +21,17 @@ def frequencies(hop: Hop, device: torch.device) -> tuple[Tensor, Tensor]:
     return fx[:, None], torch.fft.fftfreq(hop.grid[0], dtype=torch.float64, device=device)
 
 
+def _quadrant(hop: Hop, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The `frequencies` from 0 up. What is even in both is worked out there, and `_unfolded`."""
+    fx, fy = frequencies(hop, device)
+    return fx[: len(fx) // 2 + 1].abs(), fy[: len(fy) // 2 + 1].abs()
+
+
+def _unfolded(quadrant: Tensor) -> Tensor:
+    half = torch.cat([quadrant, quadrant[:, 1:-1].flip(1)], 1)
+    return torch.cat([half, half[1:-1].flip(0)])
+
+
 def band_columns(hop: Hop, full: Tensor) -> Tensor:
     """The band's part of a last axis that has every column of the grid."""
     return torch.cat([full[..., : hop.band // 2], full[..., -hop.band // 2 :]], -1)
@@ -41,10 +52,10 @@ def passband(hop: Hop, fx: Tensor, fy: Tensor) -> Tensor:
 
 def rim_weight(hop: Hop, device: torch.device) -> Tensor:
     """The price of light at the iris's edge, and at the Nyquist frequency where that passes."""
-    fx, fy = frequencies(hop, device)
+    fx, fy = _quadrant(hop, device)
     iris = 1 - (hop.cutoff - torch.hypot(fx, fy)).abs() / hop.rim
     nyquist = (1 - (0.5 - torch.maximum(fx.abs(), fy.abs())) / hop.rim) * passband(hop, fx, fy)
-    return RIM_WEIGHT * torch.maximum(iris, nyquist).clamp(min=0)
+    return _unfolded(RIM_WEIGHT * torch.maximum(iris, nyquist).clamp(min=0))
 
 
 @lru_cache(maxsize=256)
@@ -83,10 +94,8 @@ class Transfer:
         pupil: Tensor | None = None,
     ) -> None:
         self._hop, self._device, self._dtype, self._kept_bytes = hop, device, dtype, kept_bytes
-        fx, fy = frequencies(hop, device)
+        self._pupil, (fx, fy) = pupil, _quadrant(hop, device)
         self._gain = (passband(hop, fx, fy) / math.prod(hop.grid)).to(dtype.to_real())
-        self._real = self._gain.dtype
-        self._gain = self._gain if pupil is None else self._gain * pupil
         self._axial = axial(fx**2 + fy**2, hop.wavelength)
         if hop.travel is not None:
             self._axial -= axial(fx**2, hop.wavelength) + axial(fy**2, hop.wavelength)
@@ -98,7 +107,9 @@ class Transfer:
             return self._kept[plane]
         hop, distance = self._hop, self._hop.distances[plane]
         turns = (self._axial * distance).add_(piston_turns(hop)[plane]).frac_()
-        transfer = _phasor(turns.to(self._real)).mul_(self._gain)
+        transfer = _unfolded(phasor(turns.to(self._gain.dtype).mul_(2 * math.pi), self._gain))
+        if self._pupil is not None:
+            transfer *= self._pupil
         if hop.travel is not None:
             transfer *= line_factor(hop, 0, distance).to(self._device, self._dtype)
             columns = band_columns(hop, line_factor(hop, 1, distance))

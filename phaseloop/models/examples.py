@@ -12,12 +12,13 @@ from torch import Tensor, nn
 
 from phaseloop.errors import InputError
 from phaseloop.files.captures import Captured
-from phaseloop.files.pictures import read_grey, read_pattern
+from phaseloop.files.patterns import read_pattern
+from phaseloop.files.pictures import read_grey
 from phaseloop.kernels.hop import centred
 from phaseloop.models import team
 from phaseloop.models.model import Model
 from phaseloop.models.training import streamed
-from phaseloop.rig import COLOURS, Rig
+from phaseloop.rig import Rig
 
 _KEPT_BYTES = 2 * 2**30  # 64 patterns of a 1080p panel fit, and are then decoded only once
 
@@ -40,11 +41,7 @@ class Reader:
         self._room = _KEPT_BYTES
 
     def levels(self, file: Path) -> np.ndarray:
-        def read() -> np.ndarray:
-            channels = read_pattern(file, self._rig.shape)
-            return channels[COLOURS.index(self._rig.colours[0]) % len(channels)]
-
-        return self._keeping(file, read)
+        return self._keeping(file, lambda: read_pattern(file, self._rig)[0])
 
     def counts(self, file: Path, plane: int) -> np.ndarray:
         def read() -> np.ndarray:

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 
 from phaseloop.errors import DeviceError
-from phaseloop.files.ahead import read_ahead
 from phaseloop.files.output import write_atomically
 from phaseloop.files.reading import reading
+from phaseloop.files.threads import read_ahead
 from phaseloop.kernels.plain import keep_freed_memory
 from phaseloop.models import team
 

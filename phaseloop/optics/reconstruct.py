@@ -32,10 +32,10 @@ def reconstruct(
             f"This rig's patterns are uint8 {expected}, not {levels.dtype} {tuple(levels.shape)}."
         )
     phases = (encoder or Encoder(rig, levels.device)).decode(levels)
-    stack = phases.new_empty(len(phases), rig.plane_count, *rig.region)
+    stack = phases.new_zeros(len(phases), rig.plane_count, *rig.region)
     for planes, phase, path in zip(stack, phases, paths(rig), strict=True):
         optics = propagation(accurate_hop(path), phase.device, torch.cfloat, backend)
-        planes.copy_(power(optics.forward(phasor(phase))).sqrt_())
+        optics.add_amplitudes(phasor(phase), planes)
     return stack
 
 

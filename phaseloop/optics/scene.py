@@ -1,6 +1,7 @@
 """A picture with its depth, as a camera, a file or a renderer gives it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, get_args
@@ -37,7 +38,7 @@ class Scene:
     ) -> "Scene":
         """From a (rows, columns[, channels]) picture: grey or RGB, then any alpha, which is laid
         over black. Its type is uint8, uint16, or floating point with white at 1."""
-        check_depth_settings(depth is not None, depth_unit, depth_scale)
+        _check_depth_settings(depth is not None, depth_unit, depth_scale)
         pixels = _tensor(picture)
         pixels = pixels[..., None] if pixels.ndim == 2 else pixels
         if pixels.ndim != 3 or pixels.shape[2] > 4 or not pixels.numel():
@@ -69,15 +70,29 @@ class Scene:
         depth_scale: float = 1.0,
     ) -> "Scene":
         """From files."""
-        pixels, linear, values = next(iter(Clip(Path(picture), Path(depth) if depth else None)))
-        return Scene.of(pixels, values, depth_unit, depth_scale=depth_scale, linear=linear)
+        clip = Clip(Path(picture), Path(depth) if depth else None)
+        return next(read_scenes(clip, depth_unit, depth_scale))
 
     def to(self, device: torch.device | None, copy: bool = False) -> "Scene":
         depth = None if self.depth is None else self.depth.to(device=device, copy=copy)
         return replace(self, picture=self.picture.to(device=device, copy=copy), depth=depth)
 
 
-def check_depth_settings(has_depth: bool, unit: str | None, scale: float) -> None:
+def read_scenes(clip: Clip, unit: DepthUnit | None, scale: float) -> Iterator[Scene]:
+    """The one way from files to scenes. The settings are checked at once."""
+    _check_depth_settings(clip.depth_path is not None, unit, scale)
+
+    def scenes() -> Iterator[Scene]:
+        for file, picture, linear, depth in clip:
+            try:
+                yield Scene.of(picture, depth, unit, depth_scale=scale, linear=linear)
+            except InputError as error:
+                raise InputError(f"{file}: {error}") from error
+
+    return scenes()
+
+
+def _check_depth_settings(has_depth: bool, unit: str | None, scale: float) -> None:
     if has_depth and unit not in get_args(DepthUnit):
         raise InputError("Depth needs its unit: pass --depth-unit m, mm, diopter or relative.")
     if not has_depth and (unit or scale != 1):

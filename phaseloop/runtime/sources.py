@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from phaseloop.errors import InputError
-from phaseloop.files.clips import Clip, pattern_files
-from phaseloop.files.pictures import read_pattern
-from phaseloop.optics.scene import DepthUnit, Scene, check_depth_settings
-from phaseloop.rig import COLOURS, Rig
+from phaseloop.files.clips import Clip
+from phaseloop.files.patterns import pattern_files, read_pattern
+from phaseloop.files.threads import read_ahead
+from phaseloop.optics.scene import DepthUnit, Scene, read_scenes
+from phaseloop.rig import Rig
 from phaseloop.runtime.feed import Content
 
 WEBCAM_NAME = re.compile(r"webcam(:\d{1,3})?")
@@ -30,17 +31,10 @@ class Source:
             yield from self.frames()
 
 
-def scenes(clip: Clip, unit: DepthUnit | None, scale: float) -> Callable[[], Iterator[Scene]]:
-    check_depth_settings(clip.depth_path is not None, unit, scale)
-    return lambda: (
-        Scene.of(picture, depth, unit, depth_scale=scale, linear=linear)
-        for picture, linear, depth in clip
-    )
-
-
 def clip_source(path: Path, depth: Path | None, unit: DepthUnit | None, scale: float) -> Source:
     clip = Clip(path, depth)
-    return Source(scenes(clip, unit, scale), clip.fps, files=clip.files)
+    read_scenes(clip, unit, scale)  # refuses bad settings before any device is opened
+    return Source(lambda: read_scenes(clip, unit, scale), clip.fps, files=clip.files)
 
 
 def webcam_source(name: str) -> Source:
@@ -54,12 +48,5 @@ def pattern_source(path: Path, rig: Rig) -> Source:
     files = pattern_files(path)
     if not files:
         raise InputError(f"{path} has no PNG or BMP patterns.")
-    return Source(lambda: (load_pattern(file, rig) for file in files), files=files)
-
-
-def load_pattern(path: Path, rig: Rig) -> Tensor:
-    """Levels. A one-wavelength rig takes its own channel of a colour pattern."""
-    levels = torch.from_numpy(read_pattern(path, rig.shape))
-    if len(levels) == 3 and len(rig.colours) == 1:
-        return levels[COLOURS.index(rig.colours[0])][None]
-    return levels
+    read = partial(read_pattern, rig=rig)
+    return Source(lambda: map(torch.from_numpy, read_ahead(read, files)), files=files)

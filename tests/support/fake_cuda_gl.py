@@ -14,7 +14,7 @@ from cuda.bindings import runtime
 from OpenGL import GL
 
 from phaseloop import Encoder, Slm, load_rig
-from phaseloop.runtime.sources import load_pattern
+from phaseloop.files.patterns import read_pattern
 
 OK, TARGET = runtime.cudaError_t.cudaSuccess, GL.GL_COPY_WRITE_BUFFER
 can_share = sys.argv[3] == "shared"
@@ -64,7 +64,9 @@ class OnGpu(torch.Tensor):
 
 rig = load_rig(sys.argv[1])
 encoder = Encoder(rig)
-encoder.pack_frame(load_pattern(Path(sys.argv[2]), rig), frame := encoder.empty_frame())
+encoder.pack_frame(
+    torch.from_numpy(read_pattern(Path(sys.argv[2]), rig)), frame := encoder.empty_frame()
+)
 with Slm(rig) as slm:
     for pixels in 255 - frame, frame:
         slm.present(pixels.as_subclass(OnGpu))
