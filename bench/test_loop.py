@@ -3,17 +3,16 @@
 import subprocess
 import sys
 from contextlib import closing
-from itertools import cycle, islice
 
 import pytest
 import torch
 
-from bench.conftest import video_frames
 from phaseloop import Calibration, Pipeline, Playback, Settings
 from phaseloop.files.calibration import Fitted
 from phaseloop.models.catalogue import blueprint_of
 from phaseloop.models.physical import Physical
 from phaseloop.runtime.loop import FrameLoop
+from phaseloop.solvers import remarks
 
 
 def with_physical_models(rig, folder):
@@ -38,9 +37,6 @@ def test_loop(benchmark, workload, say, tmp_path, backend, calibrated):
     if backend == "torch" and not gpu:
         pytest.skip("on a CPU the twin is what runs")
     egl = pytest.importorskip("bench.egl", exc_type=ImportError)
-    scenes = [
-        scene.to(torch.device("cpu")) for scene in islice(video_frames(rig, workload.device), 30)
-    ]
     frames = 3000 if gpu and backend == "auto" else 30 if gpu else 10
     if gpu:
         torch.cuda.empty_cache()
@@ -59,12 +55,12 @@ def test_loop(benchmark, workload, say, tmp_path, backend, calibrated):
         return True
 
     with closing(display.texture):
-        benchmark.pedantic(loop.run, (cycle(scenes), [watch_memory]))
+        benchmark.pedantic(loop.run, (workload.frames(), [watch_memory]))
     result = loop.telemetry.summary()
     assert result["frames"] == frames
     say(
         f"- Live loop{' through `physical`' * calibrated}, "
-        f"{loop.pipeline.kernels()['transforms']}, {frames} frames through "
+        f"{remarks.kernels(loop.pipeline)['transforms']}, {frames} frames through "
         f"{display.texture.transport}: {result['fps']} a second, {result['late']} late; iterations "
         f"{result['iterations']['median']:g} (least {result['iterations']['min']:g}); work "
         f"{result['work_ms']['median']:.1f} ms (p99 {result['work_ms']['p99']:.1f})"

@@ -18,10 +18,8 @@ NAMES = "physical", "cnnpropcnn"
 
 def untrained(workload, name, tmp_path):
     """Networks have their default size: the paper's on a GPU."""
-    device = workload.device
-    blueprint = blueprint_of(
-        Calibration(tmp_path, workload.green, extend=True), workload.green.colours[0], device
-    )
+    rig, device = workload.one_laser, workload.device
+    blueprint = blueprint_of(Calibration(tmp_path, rig, extend=True), rig.colours[0], device)
     return MODELS[name](replace(blueprint, size=Fit().size(device))).to(device)
 
 
@@ -35,7 +33,7 @@ def test_iteration(timed, workload, tmp_path, name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_training_step(timed, workload, tmp_path, name):
-    rig, mismatch = workload.green, Mismatch(untrained(workload, name, tmp_path), 30000)
+    rig, mismatch = workload.one_laser, Mismatch(untrained(workload, name, tmp_path), 30000)
     planes = tuple(range(rig.plane_count))[: mismatch.model.recipe().planes_a_step]
     counts = torch.randint(30000, (len(planes), *rig.region)).to(torch.uint16)
     example = Example(torch.randint(256, rig.shape, dtype=torch.uint8), planes, counts)

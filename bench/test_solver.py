@@ -5,40 +5,32 @@ from functools import partial
 from itertools import cycle, islice
 
 import pytest
-import torch
 
 from bench import peers
-from bench.conftest import CONTENDERS, video_frames
-from phaseloop import Pipeline, Settings, propagate
+from bench.conftest import CONTENDERS
+from phaseloop import Pipeline, Settings
+from phaseloop.benchmark import operations, plain
 from phaseloop.files.weights import write_weights
 from phaseloop.kernels.cuda.program import Program
-from phaseloop.kernels.graph import capture
-from phaseloop.optics.padding import accurate_hop, solver_hop
-from phaseloop.optics.reconstruct import paths, reconstruct
+from phaseloop.kernels.streams import capture
+from phaseloop.optics.reconstruct import reconstruct
 from phaseloop.solvers.fast import FastSolver
 from phaseloop.solvers.network import made_for, new_correctors
 
 
 @pytest.mark.parametrize("contender", CONTENDERS)
 def test_iteration(timed, workload, contender):
-    rig, target = workload.green, workload.target
-    if contender == "phaseloop":
-        solver = FastSolver(rig, workload.device)
-        solver.capture_graphs()
-        solver.begin(target)
-        work = solver.iterate
+    if contender == "plain PyTorch":
+        work = plain.plain_iteration(operations.iteration_hop(workload), workload.target)
     else:
-        peer = peers.odak_iteration if contender == "odak" else peers.plain_iteration
-        work = peer(rig, solver_hop(paths(rig)[0]), target)
+        work = (peers.odak_iteration if contender == "odak" else operations.iteration)(workload)
     timed("One iteration of one colour", contender, work)
 
 
 @pytest.mark.parametrize("solver", ["gs", "sgd", "admm"])
 def test_other_iterations(timed, workload, solver):
-    pipeline = Pipeline(workload.green, Settings(solver))
-    pipeline.begin(workload.target)
-    pipeline.capture_graphs()
-    timed(f"One iteration of one colour by `{solver}`", "phaseloop", pipeline.solver.iterate)
+    work = operations.iteration(replace(workload, settings=Settings(solver)))
+    timed(f"One iteration of one colour by `{solver}`", "phaseloop", work)
 
 
 @pytest.mark.parametrize("way", ["cold", "warm", "by `network`"])
@@ -50,7 +42,7 @@ def test_colour_start(timed, workload, tmp_path, way):
         write_weights(tmp_path / "weights.safetensors", "network", about, state)
         settings = Settings("network", weights=tmp_path)
     pipeline = Pipeline(rig, settings)
-    targets = cycle(map(pipeline.targets, islice(video_frames(rig, workload.device), 2)))
+    targets = cycle(map(pipeline.targets, islice(workload.frames(), 2)))
     pipeline.begin(next(targets))
     pipeline.capture_graphs()
     row = f"The start of a colour frame, {way}"
@@ -58,19 +50,14 @@ def test_colour_start(timed, workload, tmp_path, way):
 
 
 def test_bare_ffts(timed, workload):
-    grid, count = solver_hop(paths(workload.green)[0]).grid, 2 * workload.rig.plane_count + 2
-    field = torch.randn(grid, dtype=torch.cfloat, device=workload.device)
-
-    def work():
-        for _ in range(count):
-            torch.fft.fft2(field)
-
+    grid, count = operations.iteration_hop(workload).grid, 2 * workload.rig.plane_count + 2
+    work = plain.bare_ffts(grid, count, workload.device)
     timed(f"Its {count} bare {grid[1]}x{grid[0]} FFTs", "plain PyTorch", work)
 
 
 @pytest.mark.parametrize("kernel", ["spread_keeping_rim", "residual", "gather_pricing_rim", "step"])
 def test_fused_kernel(timed, workload, monkeypatch, kernel):
-    solver, calls = FastSolver(workload.green, workload.device), {}
+    solver, calls = FastSolver(workload.one_laser, workload.device), {}
     if not solver.fused:
         pytest.skip("needs a GPU")
     solver.begin(workload.target)
@@ -87,7 +74,7 @@ def test_fused_kernel(timed, workload, monkeypatch, kernel):
 
 @pytest.mark.parametrize("backend", ["auto", "torch"])
 def test_start(timed, workload, backend):
-    solver = FastSolver(workload.green, workload.device, backend)
+    solver = FastSolver(workload.one_laser, workload.device, backend)
     if backend == "torch" and workload.device.type == "cpu":
         pytest.skip("on a CPU the twin is what runs")
     solver.capture_graphs()
@@ -100,21 +87,16 @@ def test_start(timed, workload, backend):
 
 @pytest.mark.parametrize("contender", CONTENDERS)
 def test_propagate(timed, workload, contender):
-    rig = workload.green
-    field = torch.exp(6j * torch.rand(rig.shape, device=workload.device))
+    field = operations.random_field(workload)
     if contender == "phaseloop":
-        work = partial(
-            propagate, field, rig.pitch, rig.wavelengths[0], rig.distances[0], rig.apertures[0]
-        )
+        work = operations.propagation(workload)
     elif contender == "odak":
-        work = partial(peers.odak_propagation(rig, workload.device), field)
+        work = partial(peers.odak_propagation(workload), field)
     else:
-        work = peers.plain_propagation(
-            rig, accurate_hop(replace(paths(rig)[0], region=rig.shape)), field
-        )
+        work = plain.plain_propagation(operations.propagation_hop(workload), field)
     timed("`propagate`, one colour to every plane", contender, work)
 
 
 def test_reconstruct(timed, workload):
-    levels = Pipeline(workload.green, Settings("dpac")).solve(workload.scene).levels
-    timed("`reconstruct`, one colour", "phaseloop", lambda: reconstruct(levels, workload.green))
+    levels = Pipeline(workload.one_laser, Settings("dpac")).solve(workload.scene).levels
+    timed("`reconstruct`, one colour", "phaseloop", lambda: reconstruct(levels, workload.one_laser))

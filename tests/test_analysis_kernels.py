@@ -13,9 +13,9 @@ from phaseloop import DepthMethod, MovingScene, Wavefront, recover, synthesise
 from phaseloop.analysis.volume import Volume
 from phaseloop.kernels.blocks import block_differences, match_blocks
 from phaseloop.kernels.extremes import Extremes
-from phaseloop.kernels.focus import MEASURES, focus_measure
-from phaseloop.kernels.paths import HIGHEST, cheapest_planes
+from phaseloop.kernels.measures import MEASURES, focus_measure
 from phaseloop.kernels.roughness import roughness
+from phaseloop.kernels.semi_global import HIGHEST, cheapest_planes
 from phaseloop.kernels.votes import vote
 from tests.support.reference import error, periodic
 from tests.support.samples import CPU, noise

@@ -24,7 +24,7 @@ from phaseloop import (
 )
 from phaseloop.analysis import networks, semi_global
 from phaseloop.analysis.refinement import refined
-from phaseloop.kernels.focus import MEASURES
+from phaseloop.kernels.measures import MEASURES
 from tests.support import real_scenes
 from tests.support.real_scenes import PITCH, PLANES, RANGE, SPACING, WAVELENGTHS, hologram
 from tests.support.reference import error, periodic

@@ -8,6 +8,7 @@ from skimage.metrics import structural_similarity
 
 from phaseloop import InputError, Pipeline, Scene, Settings, load_rig, propagate, solve
 from phaseloop.optics.metrics import score, ssim
+from phaseloop.solvers import remarks
 from tests.support import reference
 from tests.support.samples import make_rig, scene
 
@@ -72,9 +73,15 @@ def test_any_rig_is_solved_and_truly_scored(planes_mm, aperture, floor):
         assert hologram.score.psnr_db[0] == pytest.approx(true, abs=0.2)
 
 
-def test_a_rig_that_cannot_discard_light_says_so():
-    assert "no iris" in Pipeline(make_rig(aperture=None)).notes(scene())[0]
-    assert Pipeline(make_rig()).notes(scene()) == []
+def test_optics_that_limit_the_picture_say_so():
+    def notes(**optics):
+        return " ".join(remarks.limits(Pipeline(make_rig(**optics)), scene()))
+
+    assert "no iris" in notes(aperture=None) and notes() == ""
+    assert "so close together" in notes(planes_mm=[0, 0.0011, 0.0021])
+    assert "so far" in notes(planes_mm=[0, 50, 100])
+    with pytest.raises(InputError, match="one blur"):
+        notes(planes_mm=[0, 1100, 2100])
 
 
 def test_patterns_are_centred_on_mid_grey_and_the_margin_is_dark_unless_lit():

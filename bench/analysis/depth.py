@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from scipy import stats
 
-from bench.tables import table
 from phaseloop import DepthMethod, depth_errors, read_hologram, recover
 from phaseloop.analysis.networks import NETWORKS
 from phaseloop.analysis.refinement import REFINEMENTS, refined
-from phaseloop.kernels.focus import MEASURES
+from phaseloop.benchmark.presenting import markdown
+from phaseloop.kernels.measures import MEASURES
 from tests.support.real_scenes import PLANES, RANGE, SPACING, STILLS, hologram, still
 
 WINDOWS = 5, 9, 13, 17, 21
@@ -62,7 +62,7 @@ def measures(data):
     for name in NETWORKS:
         runs = _runs(data, DepthMethod(name, refine="none"))
         rows.append([f"`{name}`", "", "", f"{_errors(runs).mean():.2f}", "", "", _seconds(runs)])
-    return table(["", *_SIZES, "Seconds"], rows)
+    return markdown(["", *_SIZES, "Seconds"], rows)
 
 
 def refinements(data):
@@ -78,7 +78,7 @@ def refinements(data):
             runs = _runs(data, DepthMethod(name, refine="none"))
             errors = [[error(*run[:2], refinement, size) for run in runs] for size in WINDOWS]
             rows.append([f"{refinement}, `{name}`", *(f"{np.mean(e):.2f}" for e in errors)])
-    return table(["", *_SIZES], rows)
+    return markdown(["", *_SIZES], rows)
 
 
 def methods(data):
@@ -91,7 +91,7 @@ def methods(data):
             [f"`{name}`", *(f"{e:.2f}" for e in (*errors, mean)), f"{mean * SPACING * 1e3:.2f}",
              f"{mean / (PLANES - 1):.1%}", f"{within.mean():.0%}", _seconds(runs)]
         )  # fmt: skip
-    return table(["", *STILLS, "Mean", "mm", "Of the range", "Within one", "Seconds"], rows)
+    return markdown(["", *STILLS, "Mean", "mm", "Of the range", "Within one", "Seconds"], rows)
 
 
 def kinds(data):
@@ -107,7 +107,7 @@ def kinds(data):
              f"{ranked / right.sum() / (~right).sum():.2f}"]
         )  # fmt: skip
     header = "`glvn`", "`semi-global`", "Within one", "Confidence, right / wrong", "AUC"
-    return table(["", *header], rows)
+    return markdown(["", *header], rows)
 
 
 def recorded(data):
@@ -124,4 +124,4 @@ def recorded(data):
         found = recover(letters, (-1.1, -0.47), PLANES, name)
         both = focus(found, slice(280, None)), focus(found, slice(280))
         rows.append([f"`{name}`", *both, focus(recover(chart, (0, 0.063), PLANES, name))])
-    return table(["mm", "H (-650)", "S (-890)", "Chart (28)"], rows)
+    return markdown(["mm", "H (-650)", "S (-890)", "Chart (28)"], rows)

@@ -1,7 +1,7 @@
 import numpy as np
 
-from bench.tables import table
 from phaseloop import FlowMethod, motion, motion_errors, recover
+from phaseloop.benchmark.presenting import markdown
 from tests.support import real_scenes
 from tests.support.real_scenes import PLANES, RANGE, SPACING, STILLS, hologram
 
@@ -37,4 +37,4 @@ def motions(data):
                     row.append((found["aee_px"], found["axial_planes"]))
         for label, row in errors.items():
             cells.setdefault(label, []).append("{:.2f} / {:.2f}".format(*np.mean(row, 0)))
-    return table(["", *columns], [[label, *row] for label, row in cells.items()])
+    return markdown(["", *columns], [[label, *row] for label, row in cells.items()])

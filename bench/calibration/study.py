@@ -3,8 +3,8 @@
 from statistics import fmean
 
 from bench.calibration import models, rigs, scenes, steps
-from bench.tables import table
 from phaseloop import Fit, measure_table, open_table
+from phaseloop.benchmark.presenting import markdown
 
 _SCORES = "train", "test", "held_out"
 
@@ -45,8 +45,8 @@ def study(options, workers):
     )
     (out / "gradients.png").write_bytes(picture)
     heads = [f"{r}: {k.replace('_', ' ')}" for r in regimes for k in _SCORES]
-    yield table(["", "Error"], errors.result().items())
-    yield table(["", *heads, "gradient"], [[*row, f"{likeness[row[0]]:.3f}"] for row in rows])
+    yield markdown(["", "Error"], errors.result().items())
+    yield markdown(["", *heads, "gradient"], [[*row, f"{likeness[row[0]]:.3f}"] for row in rows])
     for name, (scores, seconds) in ("physical", quick.result()), ("cnnpropcnn", long.result()):
         yield f"The {name} of the next table: {scores} in {seconds:.0f} s on one thread.\n"
 
@@ -67,4 +67,4 @@ def study(options, workers):
         pairs = [(one.psnr_db[0], one.ssim[0]) for one in results]
         pairs.append([fmean(column) for column in zip(*pairs, strict=True)])
         rows.append([name, *(f"{psnr:.1f} ({ssim:.2f})" for psnr, ssim in pairs)])
-    yield table(["", *unseen, "mean"], rows)
+    yield markdown(["", *unseen, "mean"], rows)

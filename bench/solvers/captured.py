@@ -9,8 +9,8 @@ from bench.calibration import rigs
 from bench.calibration.scenes import photographed, unseen_scenes
 from bench.solvers.networks import trained
 from bench.solvers.video import livingroom, panned
-from bench.tables import table
 from phaseloop import Calibration, Photographer, Pipeline, Settings, open_table
+from phaseloop.benchmark.presenting import markdown
 from phaseloop.optics.metrics import score
 from phaseloop.optics.reconstruct import all_in_focus
 from tests.support.speckle import roughness
@@ -47,7 +47,7 @@ def _compared(data, out, ways):
             psnrs, rough = np.array([judge(hologram) for hologram in holograms]).T
             cells = (f"{psnr:.1f}" for psnr in (*psnrs, psnrs.mean()))
             rows.append([name, *cells, f"{rough.mean():.3f}", f"{np.median(seconds):.3g}"])
-    return table(["", *scenes, "Mean", "Roughness", "Seconds"], rows)
+    return markdown(["", *scenes, "Mean", "Roughness", "Seconds"], rows)
 
 
 def paper(data, out):
@@ -85,4 +85,4 @@ def live(data, out):
             pipelines = [(Pipeline(RIG, settings), scenes) for scenes in clips.values()]
             last = [[one.solve(s, follows=True) for s in scenes][-1] for one, scenes in pipelines]
             rows.append([name, *(f"{judge(hologram)[0]:.1f}" for hologram in last)])
-    return table(["Iterations", *clips], rows)
+    return markdown(["Iterations", *clips], rows)

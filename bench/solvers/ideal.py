@@ -8,8 +8,8 @@ import torch
 
 from bench.calibration.scenes import unseen_scenes
 from bench.solvers.networks import trained
-from bench.tables import table
 from phaseloop import Pipeline, Rig, Scene, Settings, load_rig, solve
+from phaseloop.benchmark.presenting import markdown
 from phaseloop.files import plots
 from phaseloop.optics.views import to_srgb
 from tests.support.speckle import roughness, speckle_contrast
@@ -46,7 +46,7 @@ def side_by_side(data, out):
         panel.set_title(name.partition(" --iterations")[0], fontsize=9)
         panel.set_axis_off()
     (out / "solvers.png").write_bytes(plots.png(figure))
-    return table(["", *_NAMES, "Roughness", "Seconds"], rows)
+    return markdown(["", *_NAMES, "Roughness", "Seconds"], rows)
 
 
 def multiplexing(data, out):
@@ -54,7 +54,7 @@ def multiplexing(data, out):
     for count in 1, 8:
         stack = solve(grey, RIG, Settings("sgd", 200, random_phase=True, subframes=count)).stack[0]
         rows.append([count, *(f"{speckle_contrast(stack[plane]):.3f}" for plane in (4, 5, 7))])
-    return table(["Subframes", "In focus", "One plane away", "Three planes away"], rows)
+    return markdown(["Subframes", "In focus", "One plane away", "Three planes away"], rows)
 
 
 def few_levels(data, out):
@@ -68,7 +68,7 @@ def few_levels(data, out):
         ]
         cells = (" to ".join(f"{one.score.psnr_db[0]:.1f}" for one in pair) for pair in pairs)
         rows.append([name, *cells])
-    return table(["Levels", *_NAMES], rows)
+    return markdown(["Levels", *_NAMES], rows)
 
 
 def standard_cases(data, out):
@@ -80,4 +80,4 @@ def standard_cases(data, out):
         scene = Scene.read(folder / "image.png", folder / "depth.npy", "diopter")
         score = solve(scene, load_rig(folder / "rig.toml").only("green"), Settings("sgd")).score
         rows.append([name, f"{score.psnr_db[0]:.1f}", f"{score.brightness[0]:.2f}"])
-    return table(["", "PSNR", "Brightness"], rows)
+    return markdown(["", "PSNR", "Brightness"], rows)

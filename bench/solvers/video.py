@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from bench.calibration.scenes import unseen_scenes
-from bench.tables import table
 from phaseloop import Pipeline, Scene, Settings, load_rig
+from phaseloop.benchmark.presenting import markdown
 
 
 def livingroom(data):
@@ -46,4 +46,4 @@ def warm_start(data, out):
         best = Pipeline(rig).solve(scenes[-1]).score.psnr_db[0] - cold[-1]
         gains = (warm - cold).mean(), (warm - cold).min(), warm[-1] - cold[-1], best
         rows.append([name, f"{cold.mean():.1f}", *(f"{gain:+.2f}" for gain in gains)])
-    return table(["", "Cold", "Warm: mean", "worst", "last frame", "32 cold, last frame"], rows)
+    return markdown(["", "Cold", "Warm: mean", "worst", "last frame", "32 cold, last frame"], rows)

@@ -22,7 +22,7 @@ def sharpness(picture: np.ndarray | Tensor) -> float:
 
 
 @dataclass(frozen=True)
-class Focus:
+class Peak:
     position: float
     step: float  # of the last sweep, which spans the top of the peak
     scores: dict[float, float]  # by position
@@ -34,7 +34,7 @@ class Focus:
 
 def sharpest(
     measure: Callable[[float], float], guess: float, step: float, finest: float, lowest: float
-) -> Focus | None:
+) -> Peak | None:
     """Sweeps round the guess, moves on while the best is at an end, and then narrows. None if that
     finds no top. Each sweep goes upward, and nothing below `lowest` is tried."""
     seen: dict[float, float] = {}
@@ -47,7 +47,7 @@ def sharpest(
         if best == _SAMPLES - 1 or (best == 0 and guess > lowest):
             continue
         if scores.min() > _TOP * scores[best] or step <= finest:
-            return Focus(_vertex(positions, scores), step, seen)
+            return Peak(_vertex(positions, scores), step, seen)
         step = max(step / 2.5, finest)
     return None
 

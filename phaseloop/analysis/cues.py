@@ -13,7 +13,7 @@ from torch import Tensor
 
 from phaseloop.analysis.wavefront import Wavefront
 from phaseloop.kernels.fields import power
-from phaseloop.kernels.focus import focus_measure, laplacian
+from phaseloop.kernels.measures import focus_measure, laplacian
 from phaseloop.kernels.roughness import roughness
 from phaseloop.kernels.window import over_window, replicated
 

@@ -20,7 +20,7 @@ from phaseloop.errors import InputError
 from phaseloop.kernels.backend import Backend, choose_device
 from phaseloop.kernels.extremes import Extremes
 from phaseloop.kernels.fields import power
-from phaseloop.kernels.focus import MEASURES, focus_measure
+from phaseloop.kernels.measures import MEASURES, focus_measure
 
 METHODS = "semi-global", *MEASURES, *NETWORKS, "autofocus"
 WIDEST_WINDOW = 101
@@ -59,6 +59,10 @@ class DepthMethod:
         votes = self.name in (*MEASURES, *NETWORKS) or self.refine_window
         window = self.refine_window or (21 if self.name in MEASURES else 9)
         return self.refine or ("voting" if votes else "none"), window
+
+    @cached_property
+    def network(self) -> FocusNetwork:
+        return FocusNetwork.load(self.name, Path(self.weights) if self.weights else None)
 
 
 class Recovery:
@@ -116,8 +120,7 @@ def recover(
     if method.name in MEASURES:
         plane = _by_measure(volume, method.name, method.window)
     elif method.name in NETWORKS:
-        weights = Path(method.weights) if method.weights else None
-        plane = FocusNetwork.load(method.name, weights).planes(volume)
+        plane = method.network.planes(volume)
     else:
         volume, plane, peeled = semi_global(volume, cue())
     return Recovery(volume, refined(plane, planes, *method.refinement), peeled, cue)

@@ -12,7 +12,7 @@ from phaseloop.analysis.volume import Volume
 from phaseloop.files.weights import read_weights
 from phaseloop.kernels.extremes import Extremes
 from phaseloop.kernels.fields import power
-from phaseloop.kernels.focus import detail
+from phaseloop.kernels.measures import detail
 from phaseloop.kernels.roughness import opponents
 from phaseloop.models.unet import UNet
 

@@ -7,7 +7,7 @@ from torch import Tensor
 from phaseloop.analysis.cues import Cue
 from phaseloop.analysis.volume import Volume
 from phaseloop.errors import InputError
-from phaseloop.kernels.paths import HIGHEST, cheapest_planes
+from phaseloop.kernels.semi_global import HIGHEST, cheapest_planes
 
 MOST_COSTS = 2**31  # pixels times planes; each takes up to six bytes
 _UNIT = 128  # of the integer costs

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phaseloop.calib.bench import Finding
+from phaseloop.calib.station import Finding
 from phaseloop.calib.steps.response import centred_response, response_fault, response_finding
 from phaseloop.errors import InputError
 from phaseloop.files import plots

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import torch
 
-from phaseloop.calib.bench import Finding
 from phaseloop.calib.model_pictures import draw_fit
 from phaseloop.calib.reporting import Observer, record
+from phaseloop.calib.station import Finding
 from phaseloop.errors import InputError
 from phaseloop.files.calibration import Calibration, Fitted
 from phaseloop.files.captures import Captures, find_captures

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from phaseloop.calib.bench import Bench, Finding
 from phaseloop.calib.reporting import Observer, record
+from phaseloop.calib.station import Finding, Station
 from phaseloop.calib.steps.exposure import measure_exposure
 from phaseloop.calib.steps.focus import measure_focus
 from phaseloop.calib.steps.iris import measure_iris
@@ -26,7 +26,7 @@ _OPTICS = "response", "iris", "focus"  # what a fitted model has its own values 
 
 @dataclass(frozen=True)
 class Step:
-    measure: Callable[[Bench], Finding]
+    measure: Callable[[Station], Finding]
     of_table: str | None = None  # its key, if it is measured once and not for each laser
 
 
@@ -72,11 +72,11 @@ def _run(
     title = f"{laser} {name}" if laser else name
     observer.progress(title, None)
     seen_through = calibration.supposing(exposure=None) if name == "exposure" else calibration
-    bench = Bench(table, seen_through, colour, device)
+    station = Station(table, seen_through, colour, device)
     try:
-        finding = STEPS[name].measure(bench)
+        finding = STEPS[name].measure(station)
     except DeviceError as error:
-        shutter = bench.shutter
+        shutter = station.shutter
         view = for_the_eye(shutter.latest, shutter.black, shutter.camera.mosaic)
         calibration.write_file(FAILURE, png_bytes(view))
         raise DeviceError(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from phaseloop.calib.bench import Finding
+from phaseloop.calib.station import Finding
 from phaseloop.files.calibration import Calibration, Laser
 from phaseloop.files.report import write_report
 

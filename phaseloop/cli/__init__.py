@@ -11,6 +11,7 @@ import typer
 
 from phaseloop.cli import (
     align,
+    bench,
     calibrate,
     capture,
     demo,
@@ -36,7 +37,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, init.init, doctor.doctor, solve.solve, reconstruct.reconstruct, show.show, play.play,
-    firmware.firmware, align.align, capture.capture, depth.depth, flow.flow,
+    firmware.firmware, align.align, capture.capture, depth.depth, flow.flow, bench.bench,
 ):  # fmt: skip
     app.command()(command)
 app.add_typer(calibrate.app, name="calibrate")

@@ -111,8 +111,7 @@ class Analysis:
                 yield recovery
 
     def report(self, recovery: Recovery) -> dict[str, Any]:
-        light = recovery.image.square().sum(0)
-        trusted = (recovery.confidence + 1e-6) * (light / light.mean().clamp(1e-30) + 1e-6)
+        trusted = trust(recovery)
         depths, order = recovery.depth.flatten().sort()
         running = trusted.flatten()[order].double().cumsum(0)
         name, window = self.method.refinement
@@ -142,6 +141,12 @@ class Analysis:
             imaginary=self.imaginary[index] if self.imaginary else None, variable=self.variable,
             full_turn=self.full_turn, offset=self.offset, off_axis=self._bins,
         )  # fmt: skip
+
+
+def trust(recovery: Recovery) -> torch.Tensor:
+    """Each pixel's confidence, weighted by its brightness."""
+    light = recovery.image.square().sum(0)
+    return (recovery.confidence + 1e-6) * (light / light.mean().clamp(1e-30) + 1e-6)
 
 
 def _numbers(

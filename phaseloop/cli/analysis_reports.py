@@ -4,9 +4,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from phaseloop.analysis.depth import Recovery
 from phaseloop.analysis.motion import FlowMethod, motion
 from phaseloop.analysis.scores import depth_errors, motion_errors
-from phaseloop.cli.analysing import Analysis
+from phaseloop.cli.analysing import Analysis, trust
 from phaseloop.cli.analysis_pictures import WRITTEN, write_motion, write_recovery
 from phaseloop.cli.console import gpu_notes, print_notes
 from phaseloop.errors import InputError
@@ -36,7 +37,7 @@ def report_depth(
     report = {"source": str(hologram), **analysis.report(recovery)}
     if true is not None:
         report |= depth_errors(recovery.depth, true, recovery.spacing)
-    report["notes"] = notes + _doubts(hologram, report)
+    report["notes"] = notes + _doubts(hologram, recovery)
     folder = out.create()
     pictures = write_recovery(folder, recovery, report["z_mm"])
     write_report(folder, f"Depth of {hologram.name}", report, pictures)
@@ -71,9 +72,9 @@ def report_flow(
             report = {"sources": list(map(str, files)), **analysis.report(first)}
             report |= {"matcher": method.name, "polish": method.polish, "denoise": method.denoises}
             report |= motion_errors(flow, true, first.spacing) if true is not None else {}
-            notes += _doubts(files[0], report)
+            notes += _doubts(files[0], first)
             pictures = write_recovery(out.create(), first, report["z_mm"])
-        notes += _doubts(files[index + 1], analysis.report(second))
+        notes += _doubts(files[index + 1], second)
         stem = "flow" if len(files) == 2 else f"flow_{index:04}"
         shown = write_motion(out.path, stem, flow, first.spacing)
         pictures = shown | pictures if not index else pictures
@@ -82,7 +83,7 @@ def report_flow(
     print(f"Motion: {out.path / 'report.html'}")
 
 
-def _doubts(file: Path, report: dict[str, Any]) -> list[str]:
-    notes = [_DOUBT.format(file.name)] * (report["confidence"] < _DOUBTFUL)
+def _doubts(file: Path, recovery: Recovery) -> list[str]:
+    notes = [_DOUBT.format(file.name)] * bool(trust(recovery).mean() < _DOUBTFUL)
     print_notes(notes)
     return notes

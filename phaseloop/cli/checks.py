@@ -12,6 +12,7 @@ from phaseloop.rig import Rig, load_rig
 from phaseloop.runtime.demo_scene import demo_scenes
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.shutter import Shutter
+from phaseloop.solvers import remarks
 from phaseloop.solvers.pipeline import Pipeline
 from phaseloop.solvers.settings import Settings
 from phaseloop.table import open_table
@@ -41,7 +42,7 @@ def _kernels(rig: Rig) -> str:
     scene = next(demo_scenes(small.region, 1, torch.device("cpu")))
     pipeline = Pipeline(small, Settings(iterations=4))
     psnr = pipeline.solve(scene).score.psnr_db[1]
-    found = f"{pipeline.kernels()['transforms']} solved a test frame to {psnr:.1f} dB"
+    found = f"{remarks.kernels(pipeline)['transforms']} solved a test frame to {psnr:.1f} dB"
     if pipeline.device.type == "cuda":
         plain = Pipeline(small, Settings(iterations=4, device="cpu")).solve(scene).score.psnr_db[1]
         if not abs(psnr - plain) < _AGREEMENT_DB:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from phaseloop.cli.console import gpu_notes, print_notes, status_line
-from phaseloop.cli.live_report import write_live_report
-from phaseloop.cli.pictures import WRITTEN
 from phaseloop.cli.screens import open_viewer
 from phaseloop.cli.watchers import DeviceWatcher, StatusLine
 from phaseloop.errors import InputError
 from phaseloop.files.output import OutputFolder
+from phaseloop.files.patterns import VIEW_NAME
+from phaseloop.files.report import REPORT_NAME
 from phaseloop.rig import Rig
 from phaseloop.runtime.lights import Lights
 from phaseloop.runtime.loop import FrameLoop, Playback, Watcher
@@ -41,7 +41,7 @@ def run_live(
     command: str, name: str, source: Source, rig: Rig, settings: Settings, playback: Playback,
     outputs: Outputs,
 ) -> None:  # fmt: skip
-    written = rf"{WRITTEN}|timing\.png|camera_\d+\.png"
+    written = rf"{VIEW_NAME}|{REPORT_NAME}|timing\.png|camera_\d+\.png"
     out = OutputFolder(outputs.folder, command, written, source.files)
     out.require_empty(outputs.overwrite)
     notes = gpu_notes(settings.device)
@@ -82,6 +82,8 @@ def run_live(
             loop.run(source.frames(), watchers, at_end=lights.close)
     finally:
         if loop and loop.shown:  # also after a fault: the frames before it are worth a report
+            from phaseloop.cli.live_report import write_live_report  # Matplotlib is slow to load
+
             extra = {"camera": _camera_report(recorder, devices)} if recorder else {}
             write_live_report(folder or out.create(), name, loop, notes, extra)
     if not loop.shown and loop.ending == "finished":

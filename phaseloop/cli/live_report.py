@@ -10,6 +10,7 @@ from phaseloop.files.output import write_atomically
 from phaseloop.files.plots import timing_plot
 from phaseloop.files.report import write_report
 from phaseloop.runtime.loop import FrameLoop
+from phaseloop.solvers import remarks
 
 
 def write_live_report(
@@ -37,19 +38,17 @@ def write_live_report(
         "target_fps": round(1 / loop.period, 2),
         **summary,
         **quality,
-        **pipeline.provenance(),
         **extra,
-        "kernels": pipeline.kernels(),
         "display": {
             "name": display.name,
             "transport": display.transport,
             "vsync": bool(display.vsync_period),
         },
         "notes": notes + loop.engine.notes,
-        "rig": pipeline.rig.model_dump(mode="json", exclude_none=True),
+        **remarks.provenance(pipeline),
     }
     write_report(folder, f"Live run of {name}", report, pictures)
-    kernels = pipeline.kernels()
+    kernels = remarks.kernels(pipeline)
     rate = f" at {summary['fps']:.1f} a second" if summary["fps"] else ""
     print(
         f"Frames shown: {summary['frames']}{rate}, {summary['late']} late, "

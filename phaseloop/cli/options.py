@@ -40,7 +40,7 @@ DepthScale = Annotated[float, Option(help="Multiplies the stored depth values.")
 Plane = Annotated[
     int | None, Option(help="The plane, from 0, for a picture with no depth. [default: the middle]")
 ]
-Fit = Annotated[
+Framing = Annotated[
     Literal["cover", "contain"], Option(help="Crop the picture to the region, or add black bars.")
 ]
 

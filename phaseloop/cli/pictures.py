@@ -7,14 +7,11 @@ from torch import Tensor
 
 from phaseloop.files import plots
 from phaseloop.files.output import write_atomically
-from phaseloop.files.patterns import VIEW_NAME
 from phaseloop.files.png import write_png
 from phaseloop.optics.views import to_srgb
 from phaseloop.rig import Rig
+from phaseloop.solvers import remarks
 from phaseloop.solvers.pipeline import Hologram, Pipeline
-
-# The names of all that is written here, and of the report.
-WRITTEN = rf"{VIEW_NAME}|report\.(json|html)"
 
 
 def plane_label(rig: Rig, plane: int) -> str:
@@ -31,7 +28,7 @@ def write_focal_stack(
 
 
 def write_hologram_views(folder: Path, hologram: Hologram, pipeline: Pipeline) -> dict[str, str]:
-    target, rig, evidence = hologram.target, pipeline.rig, pipeline.evidence.capitalize()
+    target, rig, evidence = hologram.target, pipeline.rig, remarks.evidence(pipeline).capitalize()
     white = torch.tensor([b or 1.0 for b in hologram.score.brightness]).sqrt().to(target.amplitude)
     write_png(
         folder / "all_in_focus.png", to_srgb(hologram.in_focus / white[:, None, None]).cpu().numpy()

@@ -17,7 +17,7 @@ def play(
     depth_unit: options.DepthUnit = None,
     depth_scale: options.DepthScale = 1.0,
     plane: options.Plane = None,
-    fit: options.Fit = "cover",
+    fit: options.Framing = "cover",
     patterns: Annotated[
         bool, Option("--patterns", help="The files are phase patterns, whatever their names.")
     ] = False,

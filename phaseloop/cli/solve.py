@@ -13,7 +13,7 @@ def solve(
     depth_unit: options.DepthUnit = None,
     depth_scale: options.DepthScale = 1.0,
     plane: options.Plane = None,
-    fit: options.Fit = "cover",
+    fit: options.Framing = "cover",
     rig: options.RigName = "paper-vr",
     colour: options.Colour = None,
     solver: options.Solver = "fast",

@@ -12,22 +12,23 @@ from typing import Any
 from torch import Tensor
 
 from phaseloop.cli.console import gpu_notes, print_notes, progress_bar
-from phaseloop.cli.pictures import WRITTEN, write_hologram_views
+from phaseloop.cli.pictures import write_hologram_views
 from phaseloop.cli.tables import hands_free
 from phaseloop.errors import InputError
 from phaseloop.files.calibration import Calibration
 from phaseloop.files.clips import Clip
 from phaseloop.files.journal import JOURNAL_NAME, Journal
 from phaseloop.files.output import OutputFolder
-from phaseloop.files.patterns import PATTERN_NAME
+from phaseloop.files.patterns import PATTERN_NAME, VIEW_NAME
 from phaseloop.files.png import write_png
-from phaseloop.files.report import write_report
+from phaseloop.files.report import REPORT_NAME, write_report
 from phaseloop.files.threads import write_behind
 from phaseloop.files.weights import weights_file
 from phaseloop.optics.metrics import Score
 from phaseloop.optics.scene import DepthUnit, read_scenes
 from phaseloop.rig import Rig
 from phaseloop.runtime.photographer import Photographer
+from phaseloop.solvers import remarks
 from phaseloop.solvers.pipeline import Pipeline
 from phaseloop.solvers.settings import Settings
 from phaseloop.table import open_table
@@ -38,7 +39,8 @@ def solve_clip(
     monitor: str | None, output: Path | None, overwrite: bool,
 ) -> None:  # fmt: skip
     began, frames = time.perf_counter(), read_scenes(clip, unit, scale)
-    out = OutputFolder(output, "solve", f"{WRITTEN}|{PATTERN_NAME}|{JOURNAL_NAME}", clip.files)
+    written = "|".join([VIEW_NAME, REPORT_NAME, PATTERN_NAME, JOURNAL_NAME])
+    out = OutputFolder(output, "solve", written, clip.files)
     calibration = Calibration(settings.calibration, rig) if settings.calibration else None
     weights = [weights_file(Path(settings.weights))] if settings.weights else []
     run = rig, settings, unit, scale, calibration and calibration.stored
@@ -62,7 +64,7 @@ def solve_clip(
             capture = Photographer(table, calibration).capture_at
         pipeline = Pipeline(rig, settings, capture)
         pipeline.targets(first)  # refuses a bad setting before any earlier result is removed
-        print_notes(scene_notes := pipeline.notes(first))
+        print_notes(scene_notes := remarks.limits(pipeline, first))
         folder = out.path if resuming else out.create()
         journal.begin(done)
 
@@ -90,20 +92,18 @@ def solve_clip(
         **{key: _means(journal.done, key) for key in ("psnr_db", "ssim", "brightness")},
         "plane_share": [round(share, 4) for share in shares.tolist()],
         "solver": settings.solver,
-        **pipeline.provenance(),
         "iterations": pipeline.iterations,
         "frames": len(names),
         "subframes": settings.subframes,
         "seconds": round(time.perf_counter() - began, 2),
-        "kernels": pipeline.kernels(),
         "notes": notes + scene_notes,
         "per_frame": journal.done,
-        "rig": rig.model_dump(mode="json", exclude_none=True),
+        **remarks.provenance(pipeline),
     }
     write_report(folder, f"Hologram of {clip.source.name}", report, pictures)
     journal.finish()
     psnr = " / ".join(f"{value:.1f}" for value in _means(journal.done, "psnr_db"))
-    evidence = pipeline.evidence.capitalize()
+    evidence = remarks.evidence(pipeline).capitalize()
     print(f"{evidence} PSNR {psnr} dB. Patterns and report: {folder / 'report.html'}")
 
 

@@ -61,6 +61,11 @@ class LightPath:
         return 1 / (self.wavelength * min(self.cutoff, 0.5) ** 2)
 
     @property
+    def resolution(self) -> float:
+        """Far away the SLM's size limits detail: to this many points a pixel, if under 1."""
+        return min(self.shape) / (self.wavelength * self.farthest + 1)
+
+    @property
     def farthest(self) -> float:
         return max(map(abs, self.distances))
 

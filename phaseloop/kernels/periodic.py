@@ -9,9 +9,9 @@ import math
 import torch
 from torch import Tensor
 
+from phaseloop.kernels.cpu import keep_freed_memory
 from phaseloop.kernels.fields import phasor
 from phaseloop.kernels.hop import Hop, LightPath
-from phaseloop.kernels.plain import keep_freed_memory
 from phaseloop.kernels.transfer import axial, passband
 
 

@@ -3,14 +3,12 @@
 Like the kernels, it transforms rows and columns apart and skips those that hold no light.
 """
 
-import ctypes
-import platform
 from collections.abc import Iterator
-from functools import cache
 
 import torch
 from torch import Tensor
 
+from phaseloop.kernels.cpu import keep_freed_memory
 from phaseloop.kernels.fields import power
 from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.transfer import Transfer
@@ -85,13 +83,3 @@ class PlainPropagation:
         columns[..., :half, :], columns[..., -half:, :] = band[..., :half, :], band[..., half:, :]
         columns[..., half:-half, :] = 0
         return torch.fft.ifft(columns, dim=-2, norm="forward").mT
-
-
-@cache
-def keep_freed_memory() -> None:
-    """glibc gives each FFT's result back to the system, and the page faults to get it again add
-    20 to 50% to an iteration. This has the process keep up to 256 MB of freed memory."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)

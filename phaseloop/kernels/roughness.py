@@ -6,7 +6,7 @@ from torch import Tensor
 
 from phaseloop.kernels.backend import runs_triton
 from phaseloop.kernels.fields import power
-from phaseloop.kernels.focus import detail
+from phaseloop.kernels.measures import detail
 
 FLOOR = 0.02  # of the RMS amplitude; it keeps the logarithm of a dark pixel steady
 

@@ -75,6 +75,7 @@ class Model(nn.Module):
     """
 
     sizes: tuple[str, ...] = ()  # those of the blueprint's that it uses
+    travels_by_hop = True  # once fitted, so that the fused kernels can run it
 
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__()

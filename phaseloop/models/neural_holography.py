@@ -12,6 +12,8 @@ from phaseloop.models.waves import Waves, root
 
 
 class NeuralHolography(Model):
+    travels_by_hop = False
+
     def __init__(self, blueprint: Blueprint) -> None:
         super().__init__(blueprint)
         shape, region = blueprint.path.shape, blueprint.path.region

@@ -15,7 +15,7 @@ from phaseloop.errors import DeviceError
 from phaseloop.files.output import write_atomically
 from phaseloop.files.reading import reading
 from phaseloop.files.threads import read_ahead
-from phaseloop.kernels.plain import keep_freed_memory
+from phaseloop.kernels.cpu import keep_freed_memory
 from phaseloop.models import team
 
 _READERS = 8  # threads; it takes about six to decode 1080p captures as fast as a GPU trains

@@ -53,6 +53,17 @@ def solver_hop(path: LightPath) -> Hop:
     return Hop(**vars(path), grid=_grid(lengths), edge=_EDGE, rim=_RIM, travel=travel, piston=False)
 
 
+def check_solvable(paths: list[LightPath]) -> None:
+    """Refuses optics that can form no picture, or whose result could not be scored."""
+    for path in paths:
+        if path.resolution * max(path.shape) < 2:
+            raise InputError(
+                "A plane is so far from so small an SLM that its whole picture is one blur. Check "
+                "the units of planes_mm, pitch_um and wavelengths_nm."
+            )
+        accurate_hop(path)
+
+
 def _grid(lengths: list[int]) -> Size:
     if math.prod(lengths) > LONGEST**2:
         raise InputError(

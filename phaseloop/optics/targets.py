@@ -14,7 +14,7 @@ from phaseloop.kernels.resize import to_amplitude
 from phaseloop.optics.scene import Scene
 from phaseloop.rig import COLOURS, Rig
 
-Fit = Literal["cover", "contain"]
+Framing = Literal["cover", "contain"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class TargetMaker:
     """
 
     def __init__(
-        self, rig: Rig, device: torch.device, fit: Fit = "cover", plane: int | None = None
+        self, rig: Rig, device: torch.device, fit: Framing = "cover", plane: int | None = None
     ) -> None:
         self._flat = rig.checked_plane(plane)
         if fit not in ("cover", "contain"):

@@ -6,10 +6,10 @@ from pydantic import (
     Field,
 )
 
-from phaseloop.rig.fields import Number, Pixels, Several, Table
+from phaseloop.rig.fields import Number, Pixels, Section, Several
 
 
-class CameraSettings(Table):
+class CameraSettings(Section):
     toml_name = "camera"
     serial: Annotated[str | None, Field(coerce_numbers_to_str=True)] = None
     exposure_ms: Annotated[Number, Field(ge=0.2, le=30000)] = 16.667
@@ -22,7 +22,7 @@ class CameraSettings(Table):
 Milliseconds = Annotated[Number, Field(ge=0, le=1000)]
 
 
-class ArduinoSettings(Table):
+class ArduinoSettings(Section):
     toml_name = "arduino"
     port: str | None = None
     laser_lead_ms: Annotated[Milliseconds, Field(le=200)] = 1  # lit before and after an exposure
@@ -32,7 +32,7 @@ class ArduinoSettings(Table):
     strobe_width_ms: tuple[Milliseconds, Milliseconds, Milliseconds] | None = None
 
 
-class LensSettings(Table):
+class LensSettings(Section):
     toml_name = "lens"
     plane_steps: Several[Annotated[int, Field(strict=True, ge=0, le=32767)]]
     reply_lag: Literal[0, 1] = 0
@@ -41,7 +41,7 @@ class LensSettings(Table):
 Chance = Annotated[Number, Field(ge=0, le=1)]
 
 
-class Simulation(Table):
+class Simulation(Section):
     toml_name = "simulation"
     seed: Annotated[int, Field(strict=True, ge=0)] = 0
     flaws: Annotated[Number, Field(ge=0, le=3)] = 1  # scales every optical flaw; 0 is none

@@ -36,14 +36,14 @@ Pixels = Annotated[int, Field(strict=True, ge=2)]
 File = Annotated[Path, AfterValidator(_beside_rig)]
 
 
-class Table(BaseModel):
+class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
     toml_name: ClassVar[str] = ""
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        tables = [table for table in Table.__subclasses__() if table.toml_name]
+        tables = [table for table in Section.__subclasses__() if table.toml_name]
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
                 homes = [t.toml_name for t in tables if key in t.model_fields]

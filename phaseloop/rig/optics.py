@@ -8,7 +8,7 @@ from pydantic import (
     model_validator,
 )
 
-from phaseloop.rig.fields import File, Number, Pixels, Positive, Several, Table, nested
+from phaseloop.rig.fields import File, Number, Pixels, Positive, Section, Several, nested
 
 MOST_PLANES = 32
 # The mirror heights of TI's 0.67 inch phase light modulator, as shares of its stroke.
@@ -18,7 +18,7 @@ _PLM_HEIGHTS = (
 )  # fmt: skip
 
 
-class Slm(Table):
+class SlmSettings(Section):
     toml_name = "slm"
     width: Annotated[Pixels, Field(le=4160)]
     height: Annotated[Pixels, Field(le=2464)]
@@ -30,7 +30,7 @@ class Slm(Table):
     channel_order: Literal["rgb", "rbg", "grb", "gbr", "brg", "bgr"] = "rgb"
 
 
-class Optics(Table):
+class Optics(Section):
     toml_name = "optics"
     wavelengths_nm: Several[Annotated[Number, Field(ge=200, le=12000)]]
     planes_mm: Annotated[
@@ -68,7 +68,7 @@ class Optics(Table):
         return self
 
 
-class Encoding(Table):
+class Encoding(Section):
     toml_name = "encoding"
     sign: Literal[1, -1] = 1
     full_turn_level: Several[Annotated[Number, Field(ge=2, le=1024)]] | None = None

@@ -6,8 +6,8 @@ from pydantic import (
 
 from phaseloop.errors import InputError
 from phaseloop.rig.devices import ArduinoSettings, CameraSettings, LensSettings, Simulation
-from phaseloop.rig.fields import T, Table
-from phaseloop.rig.optics import Encoding, Optics, Slm
+from phaseloop.rig.fields import Section, T
+from phaseloop.rig.optics import Encoding, Optics, SlmSettings
 
 COLOURS = ("red", "green", "blue")
 
@@ -22,8 +22,8 @@ _PER_WAVELENGTH = {
 }
 
 
-class Rig(Table):
-    slm: Slm
+class Rig(Section):
+    slm: SlmSettings
     optics: Optics
     encoding: Encoding = Encoding()
     camera: CameraSettings | None = None

@@ -7,10 +7,12 @@ import torch
 from torch import Tensor
 
 from phaseloop.errors import InputError
+from phaseloop.kernels.streams import finish
 from phaseloop.optics.scene import Scene
 from phaseloop.optics.targets import Target
 from phaseloop.runtime.feed import Frame
 from phaseloop.runtime.pacing import Budget, Clock
+from phaseloop.solvers import remarks
 from phaseloop.solvers.pipeline import Pipeline
 
 _WORTH_WARMING = 2  # iterations to spare after the first: about what a warm start costs
@@ -24,17 +26,6 @@ class Rendered:
     target: Target | None  # None for a precomputed pattern
     iterations: int
     seconds: float
-
-
-def side_stream(device: torch.device) -> torch.cuda.StreamContext:
-    """A GPU stream of a thread's own, so that threads do not wait on each other's work."""
-    return torch.cuda.stream(torch.cuda.Stream(device) if device.type == "cuda" else None)
-
-
-def finish(device: torch.device) -> None:
-    """Waits for this thread's GPU work."""
-    if device.type == "cuda":
-        torch.cuda.current_stream(device).synchronize()
 
 
 class Engine:
@@ -58,7 +49,7 @@ class Engine:
                 trial = self.render(frame, pixels, lambda: False, 1)
                 self._warm = self._budget.iterations(trial.seconds) >= _WORTH_WARMING
             self._pipeline.forget()
-            self.notes = self._pipeline.notes(frame.content)
+            self.notes = remarks.limits(self._pipeline, frame.content)
 
     def render(
         self, frame: Frame, pixels: Tensor, stopping: Callable[[], bool], count: int | None = None

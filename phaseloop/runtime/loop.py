@@ -12,8 +12,10 @@ from torch import Tensor
 
 from phaseloop.drivers.display import Display, Headless
 from phaseloop.errors import InputError
+from phaseloop.kernels.cpu import on_one_core
+from phaseloop.kernels.streams import finish, side_stream
 from phaseloop.rig import Rig
-from phaseloop.runtime.engine import Engine, Rendered, finish, side_stream
+from phaseloop.runtime.engine import Engine, Rendered
 from phaseloop.runtime.feed import Content, Feed
 from phaseloop.runtime.pacing import Clock, Pacer
 from phaseloop.runtime.telemetry import Telemetry
@@ -85,7 +87,8 @@ class FrameLoop:
             else self._thread(lambda: self._read(source, feed), feed.close)
         )
         try:
-            self.ending = "finished" if self._present(feed, watchers) else "stopped"
+            with on_one_core():
+                self.ending = "finished" if self._present(feed, watchers) else "stopped"
         except KeyboardInterrupt:
             self.ending = "interrupted"
         finally:
@@ -120,6 +123,7 @@ class FrameLoop:
         thread.start()
         return thread
 
+    @on_one_core()
     def _read(self, source: Iterable[Content], feed: Feed) -> None:
         began = 0.0
         for index, content in enumerate(source):

@@ -6,7 +6,7 @@ display keeps its order, so the first steady picture after the marker is the pat
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from phaseloop.drivers.devices import MotorLens
 from phaseloop.errors import DeviceError
 from phaseloop.files.calibration import Calibration
 from phaseloop.optics.encoding import Encoder
+from phaseloop.rig import Rig
 from phaseloop.runtime.darkroom import Darkroom
 from phaseloop.runtime.devices import Table
 from phaseloop.runtime.frame_code import BITS, COUNTS, CodeReader, Stamp, code_of, grey_frame
@@ -50,6 +51,7 @@ class Photographer:
         self.patience = max(1.0, 5 * self._settle)  # the longest that a display may take
         self._average = table.rig.camera.average if table.rig.camera else 1
         self._learnt: dict[tuple[str | None, int, bool], _Learnt] = {}
+        self._frames_for = cache(partial(_proving_frames, table.rig, calibration))
         self.count = 0  # of the frames stamped
         self.reader: CodeReader | None = None
         self.by_marker = 0  # photographs that were proven the slow way
@@ -57,15 +59,12 @@ class Photographer:
     def aim(self, colour: str | None, plane: int, coded: bool = True) -> None:
         """Focuses, and on the first visit learns how the markers and the code look there. With no
         colour, the lasers are left as they are, and frames carry every wavelength."""
-        table, shutter = self._table, self.shutter
-        rig = table.rig.only(colour)
-        self.encoder = Encoder(rig, "cpu", self._calibration)
-        self.focus(rig.checked_plane(plane))
+        shutter = self.shutter
+        self.encoder, self._markers, stamp = self._frames_for(colour)
+        self._stamp = stamp if coded else None
+        self.focus(self._table.rig.checked_plane(plane))
         self.darkroom = Darkroom(shutter, colour, plane, self._calibration)
         self._take = partial(shutter.take, colour) if colour else shutter.take_as_lit
-        y, x = (torch.arange(length) * 7 // length % 2 * 1.0 for length in rig.shape)
-        self._markers = grey_frame(self.encoder, x), grey_frame(self.encoder, y[:, None])
-        self._stamp = Stamp.fitting(self.encoder, torch.device("cpu")) if coded else None
         if known := self._learnt.get((colour, plane, coded)):
             self._looks, self._white, self._same = known.looks, known.white, known.same
             self.reader = known.reader
@@ -211,3 +210,13 @@ class Photographer:
                 return None
         reader = CodeReader(looks[1], looks[2:])
         return reader if all(self._by_code(frame, reader, 1) for _ in range(4)) else None
+
+
+def _proving_frames(
+    rig: Rig, calibration: Calibration | None, colour: str | None
+) -> tuple[Encoder, tuple[Tensor, Tensor], Stamp | None]:
+    """For that laser: its encoder, the two markers, and the frame code's stamp if it fits."""
+    encoder = Encoder(rig.only(colour), "cpu", calibration)
+    y, x = (torch.arange(length) * 7 // length % 2 * 1.0 for length in rig.shape)
+    markers = grey_frame(encoder, x), grey_frame(encoder, y[:, None])
+    return encoder, markers, Stamp.fitting(encoder, torch.device("cpu"))

@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from phaseloop.kernels.cpu import on_one_core
 from phaseloop.kernels.hop import centred
+from phaseloop.kernels.streams import finish, side_stream
 from phaseloop.optics.reconstruct import glance
 from phaseloop.optics.views import exposed, to_srgb
-from phaseloop.runtime.engine import finish, side_stream
 from phaseloop.runtime.loop import FrameLoop
 from phaseloop.runtime.photos import for_the_eye
 from phaseloop.runtime.recorder import Recorder
@@ -66,6 +67,7 @@ class Preview:
         self._plane = min(max(plane, 0), self._rig.plane_count - 1)
         self._resting_until = 0.0
 
+    @on_one_core()
     def _draw(self, pixels: Tensor, plane: int, mode: str) -> tuple[np.ndarray, str]:
         began = time.monotonic()
         if mode == "camera" and self._recorder and (sighting := self._recorder.latest):

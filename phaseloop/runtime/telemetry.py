@@ -36,6 +36,11 @@ class Telemetry:
         first = max(0, self.frames - min(count, KEPT_FRAMES))
         return self._rows[np.arange(first, self.frames) % KEPT_FRAMES]
 
+    @property
+    def seconds(self) -> float:
+        """From the first flip to the last."""
+        return float(self.recent(1)["flip"][0] - self._first_flip) if self.frames else 0.0
+
     def status(self) -> str:
         rows = self.recent(30)
         if len(rows) < 2:
@@ -47,8 +52,7 @@ class Telemetry:
         )
 
     def summary(self) -> dict[str, Any]:
-        rows = self.recent()
-        seconds = float(rows["flip"][-1] - self._first_flip) if self.frames else 0.0
+        rows, seconds = self.recent(), self.seconds
         return {
             "frames": self.frames,
             "late": self.late,

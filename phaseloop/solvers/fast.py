@@ -10,11 +10,11 @@ from torch import Tensor
 
 from phaseloop.kernels.backend import Backend, use_fused
 from phaseloop.kernels.double_phase import checkerboard
-from phaseloop.kernels.graph import capture
 from phaseloop.kernels.hop import CORNER, RIM_WEIGHT, LightPath
 from phaseloop.kernels.layers import soft_layers
 from phaseloop.kernels.schedule import Schedule
 from phaseloop.kernels.stages import descent
+from phaseloop.kernels.streams import capture
 from phaseloop.optics.padding import solver_hop
 from phaseloop.optics.reconstruct import paths
 from phaseloop.optics.targets import Target

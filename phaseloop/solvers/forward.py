@@ -11,7 +11,6 @@ from phaseloop.kernels.hop import LightPath
 from phaseloop.kernels.linear import linear
 from phaseloop.kernels.stages import Focus, Propagation, focus, propagation
 from phaseloop.models.model import Model
-from phaseloop.models.physical import Physical
 from phaseloop.models.prediction import Predictor
 from phaseloop.optics.padding import solver_hop
 from phaseloop.optics.reconstruct import all_in_focus, paths
@@ -85,8 +84,7 @@ class Modelled:
     def __init__(self, model: Model) -> None:
         self._model, self.curvature = model, model.curvature
         self.limits: tuple[float, float] | None = model.limits()
-        on_kernels = type(model).travel in (Model.travel, Physical.travel)
-        self.fused = on_kernels and use_fused(
+        self.fused = model.travels_by_hop and use_fused(
             model.blueprint.backend, model.device, torch.cfloat, model.optics()[0].grid
         )
 

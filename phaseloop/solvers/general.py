@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from phaseloop.errors import InputError
-from phaseloop.kernels.graph import capture
+from phaseloop.kernels.streams import capture
 from phaseloop.models.prediction import Predictor
 from phaseloop.optics.defocus import focal_stack
 from phaseloop.optics.reconstruct import paths

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from phaseloop.kernels.backend import use_fused
-from phaseloop.kernels.graph import capture
-from phaseloop.kernels.plain import keep_freed_memory
+from phaseloop.kernels.cpu import keep_freed_memory
 from phaseloop.kernels.schedule import Schedule
 from phaseloop.kernels.stages import flawed_descent
+from phaseloop.kernels.streams import capture
 from phaseloop.models.model import Model, Planes
 from phaseloop.models.physical import Physical
 from phaseloop.optics.reconstruct import all_in_focus

@@ -4,22 +4,21 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from phaseloop.errors import InputError
 from phaseloop.files.calibration import Calibration
-from phaseloop.kernels.backend import choose_device, runs_triton
+from phaseloop.kernels.backend import choose_device
 from phaseloop.models.filters import blurred
 from phaseloop.models.prediction import Predictor
 from phaseloop.optics.metrics import Score, score
+from phaseloop.optics.padding import check_solvable
 from phaseloop.optics.reconstruct import all_in_focus, paths
 from phaseloop.optics.scene import Scene
 from phaseloop.optics.targets import Target, TargetMaker
 from phaseloop.rig import Rig
-from phaseloop.solvers.canvas import trapped_light
 from phaseloop.solvers.citl import CameraInTheLoop, Capture
 from phaseloop.solvers.fast import FastSolver
 from phaseloop.solvers.general import GeneralSolver
@@ -53,6 +52,7 @@ class Pipeline:
     ) -> None:
         """citl takes its photographs with `capture`, such as a `Photographer`'s `capture_at`."""
         self.rig, self.settings = rig, (settings := settings or Settings())
+        check_solvable(paths(rig))
         self.device = device = choose_device(settings.device)
         self.targets = TargetMaker(rig, device, settings.fit, settings.plane)
         self.calibration = Calibration(settings.calibration, rig) if settings.calibration else None
@@ -167,50 +167,6 @@ class Pipeline:
             stack = self.solver.photographed(stack)
         in_focus = all_in_focus(stack, target.plane)
         return Hologram(subframes, target, stack, in_focus, score(in_focus, target.amplitude))
-
-    def kernels(self) -> dict[str, str]:
-        """What runs, for reports."""
-        gpu = self.device.type == "cuda"
-        return {
-            "device": torch.cuda.get_device_name(self.device) if gpu else "cpu",
-            "transforms": "fused CUDA" if self.solver.fused else "PyTorch",
-            "pointwise": "Triton" if runs_triton(self.device) else "PyTorch",
-        }
-
-    @property
-    def evidence(self) -> str:
-        """Where a hologram's stack and score come from."""
-        if not isinstance(self.solver, CameraInTheLoop):
-            return "simulated"
-        return "photographed (simulated table)" if self.rig.simulation else "photographed"
-
-    def provenance(self) -> dict[str, Any]:
-        """For reports."""
-        if not self.calibration:
-            return {}
-        fits = [self.calibration.laser(colour).model for colour in self.rig.colours]
-        return {
-            "calibration": str(self.calibration.folder),
-            "models": [fitted and fitted.name for fitted in fits],
-            "scores_are": self.evidence,
-        }
-
-    def notes(self, scene: Scene) -> list[str]:
-        """What limits the picture, in the rig or in the scene's depth."""
-        notes = self.targets.depth_notes(scene)
-        models = zip(self.rig.colours, self.provenance().get("models", []), strict=False)
-        if self.calibration and (bare := [colour for colour, name in models if name is None]):
-            notes.append(
-                f"{self.calibration.folder} has no model for {', '.join(bare)}, so the optics are "
-                "taken as ideal there. Run `phaseloop calibrate` on it to finish."
-            )
-        if any(trapped_light(path) > 0.1 for path in paths(self.known.rig)):
-            notes.append(
-                "With no iris and planes this near, unwanted light cannot leave the picture. That "
-                "limits contrast and makes brightness follow the picture, so divide each laser's "
-                "power by its brightness. An iris, or farther planes, removes the limit."
-            )
-        return notes
 
 
 def solve(scene: Scene, rig: Rig, settings: Settings | None = None) -> Hologram:

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from phaseloop.errors import InputError
 from phaseloop.kernels.backend import Backend
-from phaseloop.optics.targets import Fit
+from phaseloop.optics.targets import Framing
 
 Loss = str | Callable[[Tensor, Tensor], Tensor]
 
@@ -40,7 +40,7 @@ class Settings:
     iterations: int | None = None  # by default the solver's own; live, as many of those as fit
     device: str | torch.device | None = None  # by default the GPU, if there is one
     backend: Backend = "auto"
-    fit: Fit = "cover"
+    fit: Framing = "cover"
     plane: int | None = None  # for a picture with no depth
     lit_margin: bool = False
     calibration: str | Path | None = None  # its folder

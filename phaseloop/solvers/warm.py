@@ -12,9 +12,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from phaseloop.kernels.blocks import BLOCK, match_blocks
-from phaseloop.kernels.focus import laplacian
 from phaseloop.kernels.follow import followed
 from phaseloop.kernels.hop import LightPath
+from phaseloop.kernels.measures import laplacian
 from phaseloop.kernels.window import replicated
 from phaseloop.optics.targets import Target
 from phaseloop.solvers.canvas import Canvas

@@ -13,12 +13,12 @@ from triton.backends.compiler import GPUTarget
 
 from phaseloop import Encoder, Scene, load_rig
 from phaseloop.kernels.extremes import Extremes
-from phaseloop.kernels.focus import MEASURES, focus_measure
 from phaseloop.kernels.layers import soft_layers
-from phaseloop.kernels.paths import cheapest_planes
+from phaseloop.kernels.measures import MEASURES, focus_measure
 from phaseloop.kernels.quantise import quantise
 from phaseloop.kernels.roughness import roughness
 from phaseloop.kernels.schedule import Schedule
+from phaseloop.kernels.semi_global import cheapest_planes
 from phaseloop.kernels.votes import vote
 from phaseloop.optics.targets import TargetMaker
 from tests.support.emulation import SMALLEST_SHARED_BYTES, use_triton

@@ -7,8 +7,8 @@ each plane. A texture on grey then finds it exactly.
 import numpy as np
 
 from phaseloop.analysis.autofocus import sharpest, sharpness
-from phaseloop.calib.bench import Bench, Finding
 from phaseloop.calib.charts import fine_texture, star_field
+from phaseloop.calib.station import Finding, Station
 from phaseloop.drivers.devices import MotorLens
 from phaseloop.errors import DeviceError
 from phaseloop.files import plots
@@ -17,30 +17,30 @@ _LONE_GAP = 60  # motor steps, where the rig has no two planes to go by
 _FINEST = 2
 
 
-def measure_focus(bench: Bench) -> Finding:
-    rig, lens = bench.rig, bench.table.lens
+def measure_focus(station: Station) -> Finding:
+    rig, lens = station.rig, station.table.lens
     assert rig.lens and isinstance(lens, MotorLens)
-    stated, stars = rig.lens.plane_steps, star_field(rig.region, bench.aperture)
-    texture = fine_texture(rig.region, bench.aperture)
+    stated, stars = rig.lens.plane_steps, star_field(rig.region, station.aperture)
+    texture = fine_texture(rig.region, station.aperture)
     gap = np.ptp(stated) / max(len(stated) - 1, 1) or _LONE_GAP
 
     def measure(position: float) -> float:
         lens.move_to(round(position))
-        return sharpness(bench.photographer.again())
+        return sharpness(station.photographer.again())
 
     figure, (axes,) = plots.panels(1)
     found, error = list(stated), 0
     for plane in np.argsort(stated, kind="stable").tolist():
-        bench.aim(plane)
-        bench.see(bench.hologram(stars, plane))
+        station.aim(plane)
+        station.see(station.hologram(stars, plane))
         for step in gap / 2, 2 * gap:  # the depth of focus may span several planes
             rough = sharpest(measure, stated[plane] + error, max(step, _FINEST), _FINEST, 0)
             if rough and rough.is_clear:
                 break
         fine = None
         if rough and rough.is_clear:
-            bench.photographer.focus(plane)  # where its markers were learnt
-            bench.see(bench.hologram(texture, plane))
+            station.photographer.focus(plane)  # where its markers were learnt
+            station.see(station.hologram(texture, plane))
             fine = sharpest(measure, rough.position, rough.step, _FINEST, 0)
         if not (rough and fine):
             raise DeviceError(

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 import torch
 
-from phaseloop.calib.bench import Bench, Finding
+from phaseloop.calib.station import Finding, Station
 from phaseloop.errors import DeviceError
 from phaseloop.files import plots
 from phaseloop.files.calibration import NO_IRIS, Iris
@@ -19,20 +19,20 @@ _CUT = 0.5  # of the light one stride before; efficiency alone falls far slower
 _HALVINGS = 5
 
 
-def measure_iris(bench: Bench) -> Finding:
-    rig, path = bench.table.rig.only(bench.colour), paths(bench.rig)[0]
+def measure_iris(station: Station) -> Finding:
+    rig, path = station.table.rig.only(station.colour), paths(station.rig)[0]
     stated = Iris(radius=rig.apertures[0]) if rig.apertures[0] else NO_IRIS
     plane = int(np.abs(path.distances).argmin())
     if abs(path.distances[plane]) * path.wavelength > 0.5 * min(path.shape):
         caption = "The planes are so far that tilted light misses the camera; the rig's iris holds."
         return Finding({"iris": stated}, _drawing(stated, stated, np.zeros((0, 2))), caption)
 
-    bench.aim(plane, coded=True)  # every code holds the same light
+    station.aim(plane, coded=True)  # every code holds the same light
     y, x = (torch.arange(length, dtype=torch.float64) for length in rig.shape)
 
     def light(direction: float, radius: float) -> float:
         half_turns = radius * (math.sin(direction) * y[:, None] + math.cos(direction) * x)
-        return float(bench.see(math.pi * (half_turns % 2)).mean())
+        return float(station.see(math.pi * (half_turns % 2)).mean())
 
     edges, guess = [], stated.radius
     for direction in _DIRECTIONS:

@@ -7,9 +7,9 @@ camera's scale, orientation and distortion, and however many others are missing.
 import cv2
 import numpy as np
 
-from phaseloop.calib.bench import Bench, Finding
 from phaseloop.calib.charts import dot_grid, draw_dots
 from phaseloop.calib.matching import Match, find_dots, fit_warp
+from phaseloop.calib.station import Finding, Station
 from phaseloop.errors import DeviceError
 from phaseloop.files import plots
 from phaseloop.kernels.hop import centred
@@ -19,9 +19,9 @@ _LEAST_COVER = 0.6  # of the grid's area
 _WORST = 0.5  # pixels of the SLM, RMS
 
 
-def measure_registration(bench: Bench) -> Finding:
-    rig = bench.rig
-    sigma = max(1.1 / bench.aperture, min(rig.region) / (10 * _ROWS))
+def measure_registration(station: Station) -> Finding:
+    rig = station.rig
+    sigma = max(1.1 / station.aperture, min(rig.region) / (10 * _ROWS))
     pitch = max(7 * sigma, min(rig.region) / _ROWS)
     centres = dot_grid(rig.region, pitch, 3 * sigma)
     corner = [part.start for part in centred(rig.region, rig.shape)][::-1]
@@ -31,10 +31,10 @@ def measure_registration(bench: Bench) -> Finding:
 
     matches: list[Match] = []
     for plane in range(rig.plane_count):
-        bench.aim(plane)
+        station.aim(plane)
         # The whole grid comes last, so that it is the photo that a failure shows.
         pictures = (draw_dots(rig.region, centres[subset], sigma) for subset in subsets[::-1])
-        *bits, dark, lit = (bench.see(bench.hologram(picture, plane)) for picture in pictures)
+        *bits, dark, lit = (station.see(station.hologram(picture, plane)) for picture in pictures)
         read, seen = find_dots(lit - dark, [photo - dark for photo in bits[::-1]])
         known = read < len(centres)
         match = fit_warp(centres[read[known]] + corner, seen[known], pitch, rig.shape, lit.shape)

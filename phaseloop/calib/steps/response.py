@@ -11,8 +11,8 @@ import numpy as np
 import torch
 
 from phaseloop.analysis.autofocus import sharpness
-from phaseloop.calib.bench import Bench, Finding
 from phaseloop.calib.charts import star_field
+from phaseloop.calib.station import Finding, Station
 from phaseloop.errors import DeviceError
 from phaseloop.files import plots
 from phaseloop.optics.encoding import Encoder
@@ -27,24 +27,24 @@ _NARROWEST = math.pi
 _CLEARLY = 1.15  # times sharper
 
 
-def measure_response(bench: Bench) -> Finding:
-    path = paths(bench.rig)[0]
+def measure_response(station: Station) -> Finding:
+    path = paths(station.rig)[0]
     plane = int(np.abs(path.distances).argmax())
-    bench.aim(plane)
+    station.aim(plane)
     # A quarter of the Talbot distance away, stripes of phase are stripes of light.
     width = max(round(math.sqrt(path.wavelength * path.farthest / 2)), round(1.5 / path.cutoff))
     rows, columns = (torch.arange(length) for length in path.shape)
     bands = torch.tensor(_REFERENCES)[None, rows * 3 // len(rows), None]
     reference = (
-        (Encoder(bench.rig).responses[0] - math.pi - bands[..., None]).abs().argmin(-1).byte()
+        (Encoder(station.rig).responses[0] - math.pi - bands[..., None]).abs().argmin(-1).byte()
     )
-    photos, stride = [], bench.shutter.latest.size // _PIXELS | 1
+    photos, stride = [], station.shutter.latest.size // _PIXELS | 1
     for level in _LEVELS.tolist():
         levels = torch.where(columns // width % 2 == 1, level, reference)
-        photos.append(bench.photographer.capture(levels).ravel()[::stride])
+        photos.append(station.photographer.capture(levels).ravel()[::stride])
     rise = np.interp(np.arange(256), _LEVELS, phase_steps(np.array(photos, np.float32)))
-    sign = _sign(bench, rise, plane)
-    return response_finding(bench.rig, centred_response(sign * rise))
+    sign = _sign(station, rise, plane)
+    return response_finding(station.rig, centred_response(sign * rise))
 
 
 def phase_steps(photos: np.ndarray) -> np.ndarray:
@@ -83,16 +83,16 @@ def centred_response(phases: np.ndarray) -> np.ndarray:
     return np.asarray(math.pi + phases - (phases.min() + phases.max()) / 2)
 
 
-def _sign(bench: Bench, rise: np.ndarray, plane: int) -> int:
+def _sign(station: Station, rise: np.ndarray, plane: int) -> int:
     """With the wrong sign, a hologram's picture forms as far behind the SLM as it should before."""
-    rig, path = bench.rig, paths(bench.rig)[0]
+    rig, path = station.rig, paths(station.rig)[0]
     if path.farthest < path.depth_of_focus / 2:  # too near to tell
         stated = Encoder(rig).responses[0]
         return 1 if stated[-1] > stated[0] else -1
-    stars, scores = bench.hologram(star_field(rig.region, bench.aperture), plane), {}
+    stars, scores = station.hologram(star_field(rig.region, station.aperture), plane), {}
     for sign in 1, -1:
-        trial = bench.plain.supposing(response=centred_response(sign * rise).tolist())
-        scores[sign] = sharpness(bench.see(stars, Encoder(rig, bench.device, trial)))
+        trial = station.plain.supposing(response=centred_response(sign * rise).tolist())
+        scores[sign] = sharpness(station.see(stars, Encoder(rig, station.device, trial)))
     if max(scores.values()) < _CLEARLY * min(scores.values()):
         raise DeviceError(
             f"The phase's sign cannot be told, as dots at plane {plane} are blurred with both. "

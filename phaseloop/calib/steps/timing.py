@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from phaseloop.calib.bench import Bench, Finding
+from phaseloop.calib.station import Finding, Station
 from phaseloop.errors import DeviceError
 from phaseloop.files import plots
 from phaseloop.files.calibration import Timing
@@ -17,21 +17,21 @@ _LONGEST = 2.0
 _IN_A_ROW = 4  # settled photos that end the search
 
 
-def measure_timing(bench: Bench) -> Finding:
+def measure_timing(station: Station) -> Finding:
     """Flips between two patterns, and photographs each flip later than the last."""
-    rig, shutter, clock = bench.rig, bench.shutter, bench.table.clock
-    bench.aim(rig.checked_plane(None))
+    rig, shutter, clock = station.rig, station.shutter, station.table.clock
+    station.aim(rig.checked_plane(None))
     shutter.camera.set_exposure(max(shutter.camera.exposure / 8, 0.2e-3))
     stripes = torch.arange(rig.shape[1]) * 7 // rig.shape[1] % 2
-    encoder = bench.photographer.encoder
+    encoder = station.photographer.encoder
     frames = [grey_frame(encoder, 0.2 + 0.6 * side) for side in (stripes, 1 - stripes)]
 
     def look() -> np.ndarray:
-        return thumbnail(shutter.take(bench.colour), shutter.black)
+        return thumbnail(shutter.take(station.colour), shutter.black)
 
     looks = []
     for frame in frames:
-        bench.photographer.present(frame, _LONGEST)
+        station.photographer.present(frame, _LONGEST)
         looks.append(np.mean([look() for _ in range(4)], 0))
     unmix = np.linalg.pinv(np.stack(looks, 1))
 
@@ -48,7 +48,7 @@ def measure_timing(bench: Bench) -> Finding:
         if delay > _LONGEST:
             raise DeviceError(f"The SLM has not settled after {_LONGEST:g} s; check its settings.")
         shown, retakes = 1 - shown, shutter.retakes.total()
-        bench.photographer.present(frames[shown], delay)
+        station.photographer.present(frames[shown], delay)
         share = arrived(shown)
         if shutter.retakes.total() == retakes:  # a retaken photo is late
             times.append(delay + lead)

@@ -6,7 +6,7 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra import libdevice
 
-from phaseloop.kernels.triton.focus import COLUMNS, ROWS, inside, neighbour, tiles
+from phaseloop.kernels.triton.measures import COLUMNS, ROWS, inside, neighbour, tiles
 
 # The quick logarithm, which the interpreter lacks, is one instruction where the other is thirty.
 _INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)

@@ -1,4 +1,4 @@
-"""The Triton version of `detail` in `kernels/focus.py`."""
+"""The Triton version of `detail` in `kernels/measures.py`."""
 
 import torch
 import triton

@@ -1,4 +1,4 @@
-"""The Triton version of `kernels/paths.py`: a warp follows a line, with the planes in its lanes."""
+"""The Triton version of `kernels/semi_global.py`: a warp follows a line, a plane to a lane."""
 
 import torch
 import triton

@@ -14,7 +14,7 @@ def cheapest_planes(costs: Tensor, step: int, jump: int) -> Tensor:
     A path pays `step` to move by one plane between neighbours, and `jump` to move farther.
     """
     if runs_triton(costs.device):
-        from phaseloop.kernels.triton.paths import aggregate
+        from phaseloop.kernels.triton.semi_global import aggregate
 
         return aggregate(costs, step, jump)
     total = torch.zeros_like(costs)

@@ -26,7 +26,7 @@ class Finding:
     caption: str
 
 
-class Bench:
+class Station:
     """For one step, with one laser."""
 
     def __init__(
@@ -46,9 +46,7 @@ class Bench:
         """How fine a test picture may be, over the Nyquist frequency. Far away, the SLM's own size
         is the limit."""
         path = paths(self.rig)[0]
-        return min(
-            2 * path.cutoff, 1, 0.7 * min(path.shape) / (path.wavelength * path.farthest + 1)
-        )
+        return min(2 * path.cutoff, 1, 0.7 * path.resolution)
 
     def aim(self, plane: int, coded: bool = False) -> None:
         """By default with no frame code, whose cells would change from photo to photo."""

@@ -1,4 +1,4 @@
-"""Records GPU work once, so that it can be launched again in one call."""
+"""The GPU's queues of work, and graphs that record work once to launch it again in one call."""
 
 from collections.abc import Callable
 
@@ -22,3 +22,14 @@ def capture(device: torch.device, *works: Callable[[], None]) -> Callable[[], No
         for branch in branches:
             trunk.wait_stream(branch)
     return graph.replay
+
+
+def side_stream(device: torch.device) -> torch.cuda.StreamContext:
+    """A GPU stream of a thread's own, so that threads do not wait on each other's work."""
+    return torch.cuda.stream(torch.cuda.Stream(device) if device.type == "cuda" else None)
+
+
+def finish(device: torch.device) -> None:
+    """Waits for this thread's GPU work."""
+    if device.type == "cuda":
+        torch.cuda.current_stream(device).synchronize()

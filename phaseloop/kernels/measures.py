@@ -26,7 +26,7 @@ def focus_measure(amplitudes: Tensor, name: str, window: int) -> Tensor:
 def detail(values: Tensor, name: str) -> Tensor:
     """What the measures that take a mean take it of. (..., planes, rows, columns), in and out."""
     if runs_triton(values.device):
-        from phaseloop.kernels.triton.focus import detail_map
+        from phaseloop.kernels.triton.measures import detail_map
 
         return detail_map(values.contiguous(), name)
     return _DETAILS[name](replicated(values, 1))
