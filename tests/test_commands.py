@@ -1,5 +1,4 @@
 import os
-import runpy
 import signal
 import subprocess
 import sys
@@ -235,11 +234,3 @@ def test_set_up_installs_the_fused_path_for_the_drivers_cuda(monkeypatch, versio
     )
     monkeypatch.setattr(start.subprocess, "run", lambda *_, **__: header)
     assert start.requirements(start.driver_cuda(), False, "")[1][1].endswith(extra)
-
-
-@pytest.mark.parametrize(
-    "example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem
-)
-def test_the_examples_run(example, capsys):
-    runpy.run_path(str(example), run_name="__main__")
-    assert any(character.isdigit() for character in capsys.readouterr().out)

@@ -62,7 +62,7 @@ def test_files_that_cannot_be_right_are_refused_by_name(tmp_path):
 
 
 def shades(clip):
-    return [(int(picture[0, 0, 0]), int(depth[0, 0])) for picture, _, depth in clip]
+    return [(int(frame.picture[0, 0, 0]), int(frame.depth[0, 0])) for frame in clip]
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ def test_a_file_saved_on_windows_is_the_same_rig(tmp_path):
         ("lens_mm = 100.0", "", "go together"),
         ("lens_mm = 100.0", "lens_mm = 100.0\naperture = 0.5", "not both"),
         ("sign = -1", 'lut = "a.lut"', "remove full_turn_level"),
+        ("sign = -1", r'flatness = "C:\tables"', "single quotes"),
         ("sign = -1", 'flatness = "a.bmp"', "each of 3 wavelengths"),
     ],
 )

@@ -63,9 +63,7 @@ class Video:
                 count += packet.stream.index == video and not packet.is_discard
                 ticks, torn = (packet.pts or 0) + (packet.duration or 0), packet.is_corrupt
                 end = max(end, float(ticks * (packet.time_base or 0)))
-        states_length = container.format.name.startswith(("mov", "matroska"))
-        missing = (container.duration or 0) / av.time_base - end
-        if torn or (states_length and missing > 3 / (self.fps or 1)):
+        if torn or _stated_seconds(container) - end > 3 / (self.fps or 1):
             raise InputError(
                 f"{self.path} is cut short after {count} frames. Copy it again, or keep those "
                 "with `ffmpeg -i FILE -c copy whole.mkv`."
@@ -83,6 +81,14 @@ class Video:
         layout = (("gray", "gray16le"), ("rgb24", "rgb48le"))[stored.is_rgb][bits > 8]
         values = converter.reformat(frame, width, format=layout, interpolation="POINT").to_ndarray()
         return np.right_shift(np.atleast_3d(values)[..., 0], 16 - bits if 8 < bits < 16 else 0)
+
+
+def _stated_seconds(container: InputContainer) -> float:
+    """By the file's header; 0 for formats whose length is only estimated."""
+    kind, stream = container.format.name, container.streams.video[0]
+    if kind == "avi" and stream.frames < 2**30:  # that stands for an unknown number
+        return float(stream.frames * (stream.time_base or 0))
+    return kind.startswith(("mov", "matroska")) * (container.duration or 0) / av.time_base
 
 
 def _is_tinted(frame: av.VideoFrame) -> bool:

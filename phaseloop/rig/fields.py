@@ -25,6 +25,8 @@ def nested(value: Any) -> Any:
 
 
 def _beside_rig(path: Path, info: ValidationInfo) -> Path:
+    if any(character < " " for character in str(path)):  # such as the \t of "C:\tables"
+        raise ValueError("put a path with backslashes in single quotes")
     return Path(info.context or "", path.expanduser())
 
 
