@@ -22,9 +22,10 @@ MEMORY = Path("/proc/self/statm")
 
 
 def footprint():
-    """Python's objects, and resident megabytes where the system tells them."""
+    """Python's objects, and megabytes of its own where the system tells them."""
     gc.collect()
-    return len(gc.get_objects()), int(MEMORY.read_text().split()[1]) / 256 if MEMORY.exists() else 0
+    _, resident, of_files = MEMORY.read_text().split()[:3] if MEMORY.exists() else "000"
+    return len(gc.get_objects()), (int(resident) - int(of_files)) / 256
 
 
 @pytest.mark.parametrize("live", [False, True], ids=["a file", "a live source"])

@@ -31,7 +31,7 @@ def read_pixels(path: Path) -> np.ndarray:
     with reading(path, "a picture"):
         if path.suffix.lower() == ".exr":
             return read_exr_colour(path)
-        if path.suffix.lower() in _TIFF_SUFFIXES and _is_deep_tiff(path):
+        if path.suffix.lower() in _TIFF_SUFFIXES and _is_beyond_pillow(path):
             return _read_deep(path)
         with Image.open(path) as image:
             check_size(path, image.height, image.width)
@@ -66,8 +66,8 @@ def is_deep(image: Image.Image) -> bool:
     return image.mode[0] in "IF" or ";16" in str(getattr(image, "tile", ""))
 
 
-def _is_deep_tiff(path: Path) -> bool:
-    """By its tags, since Pillow opens few of these. Layouts that OpenCV garbles are refused."""
+def _is_beyond_pillow(path: Path) -> bool:
+    """By a TIFF's tags: deep colour, or doubles. Layouts that would be garbled are refused."""
     with path.open("rb") as file:
         header = file.read(8)
         tags = TiffImagePlugin.ImageFileDirectory_v2(header + file.read(8 * (header[2] == 43)))
@@ -78,7 +78,8 @@ def _is_deep_tiff(path: Path) -> bool:
     assert named and max(map(sum, strips), default=0) <= path.stat().st_size, "it is cut short"
     bits = max(named.get("BitsPerSample", [1]))
     check_size(path, named["ImageLength"], named["ImageWidth"])
-    planar = named.get("SamplesPerPixel", 1) > 1 and named.get("PlanarConfiguration") == 2
+    samples = named.get("SamplesPerPixel", 1)
+    planar = samples > 1 and named.get("PlanarConfiguration") == 2
     half = bits == 16 and 3 in named.get("SampleFormat", ())
     grey_or_rgb = named.get("PhotometricInterpretation") in (1, 2)
     if bits > 8 and (bits % 16 or planar or half or not grey_or_rgb):
@@ -88,7 +89,7 @@ def _is_deep_tiff(path: Path) -> bool:
         )
     with suppress(Image.UnidentifiedImageError), Image.open(path) as image:
         _check_single(path, image)
-    return bool(bits > 8)
+    return bool(bits > (8 if samples > 1 else 32))
 
 
 def _read_deep(path: Path) -> np.ndarray:
