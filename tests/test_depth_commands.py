@@ -129,6 +129,8 @@ def test_our_own_patterns(tmp_path):
      ((*OPTICS, "--pitch-um", 6.4e-6), "check its unit"),
      ((*OPTICS, "--method", "x"), "choose from"),
      ((*OPTICS, "--rig", "small"), "drop the other"), ((*OPTICS, "--off-axis"), "no camera's"),
+     ((*OPTICS, "--full-turn", 1), "complex already"),
+     ((*OPTICS, "--off-axis", "--offset", 1), "takes no second file"),
      ((*OPTICS, "--wavelengths-nm", 532), "h.npy: The hologram has 3 channels")],
 )  # fmt: skip
 def test_mistakes_leave_nothing(tmp_path, capsys, arguments, words):

@@ -54,7 +54,8 @@ def test_the_loop_shows_what_solve_makes_for_every_frame_in_order():
         Settings(iterations=3),
     )
     scenes, display = list(islice(demo_scenes((45, 60), 1, CPU), 6)), Recorder()
-    telemetry = play(scenes, rig, display, settings)
+    threads, telemetry = torch.get_num_threads(), play(scenes, rig, display, settings)
+    assert torch.get_num_threads() == threads
     assert telemetry.recent()["id"].tolist() == [0, 1, 2, 3, 4, 5] and telemetry.dropped == 0
     assert set(telemetry.recent()["iterations"]) == {3}
     pipeline = Pipeline(rig, settings)

@@ -187,6 +187,7 @@ def test_a_plm_gets_four_electrodes_for_each_mirror():
 @pytest.mark.parametrize(
     ("options", "words"),
     [({"focal_stack": True}, "fast takes no --focal-stack"), ({"solver": "network"}, "--weights"),
+     ({"solver": "admm", "seed": 3}, "drop --seed"),
      ({"solver": "sgd", "lit_margin": True}, "--lit-margin"), ({"brightness": 0}, "over 0"),
      ({"solver": "sgd", "loss": "l3"}, "l1, l2"), ({"solver": "sgd", "subframes": 25}, "up to 24"),
      ({"solver": "gs", "learning_rate": 0.1}, "use sgd, admm"),

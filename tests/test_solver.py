@@ -8,7 +8,7 @@ from skimage.metrics import structural_similarity
 
 from phaseloop import InputError, Pipeline, Scene, Settings, load_rig, propagate, solve
 from phaseloop.optics.metrics import score, ssim
-from phaseloop.solvers import remarks
+from phaseloop.solvers import fast, remarks
 from tests.support import reference
 from tests.support.samples import make_rig, scene
 
@@ -139,3 +139,13 @@ def test_the_standard_cases(data, tmp_path, case, at_16, by_default):
     Image.fromarray(hologram.levels.permute(1, 2, 0).numpy()).save(folder / "phase.png")
     judged = [colour["psnr_db"] for colour in judge["score"](folder, folder / "phase.png")]
     assert hologram.score.psnr_db == pytest.approx(judged, abs=0.2)
+
+
+def test_the_boost_is_worth_twice_the_iterations_in_the_dark(monkeypatch):
+    picture = scene((32, 44))
+    dim = Scene.of(picture.picture / 4, picture.depth, "relative", linear=True)
+    rig = make_rig(SHAPE, REGION, PLANES)
+    (boosted,) = progress(rig, dim, [3])
+    monkeypatch.setattr(fast, "boost", lambda path: 0)
+    (plain,) = progress(rig, dim, [6])
+    assert boosted.score.psnr_db[0] > plain.score.psnr_db[0] - 0.3

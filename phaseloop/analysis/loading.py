@@ -26,10 +26,13 @@ def read_hologram(
 ) -> Wavefront:
     """The keywords are the options of `phaseloop depth`; `off_axis` may be the sideband's bins."""
     path, seconds = Path(path), [Path(file) if file else None for file in (phase, imaginary)]
+    storage = Storage(seconds[0], seconds[1], variable, full_turn, offset)
+    if off_axis and storage != Storage(variable=variable):
+        raise InputError("A camera's picture takes no second file, --full-turn or --offset.")
     if off_axis:
         picture = read_camera_hologram(path, variable)
     else:
-        field = read_field(path, Storage(seconds[0], seconds[1], variable, full_turn, offset))
+        field = read_field(path, storage)
         if np.size(wavelengths) == 1 and (field == field[..., :1]).all():
             field = field[..., :1]  # grey, saved as colour
     try:

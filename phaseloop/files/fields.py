@@ -41,8 +41,10 @@ def read_field(path: Path, storage: Storage) -> np.ndarray:
     """(rows, columns, channels) complex."""
     first, (other, is_phase) = read_array(path, storage.variable), storage.second_file(path)
     if np.iscomplexobj(first):
-        if storage.phase or storage.imaginary:
-            raise InputError(f"{path} is complex already, so it takes no second file.")
+        if storage != Storage(variable=storage.variable):
+            raise InputError(
+                f"{path} is complex already, so it takes no second file, --full-turn or --offset."
+            )
         return first
     if not other:
         raise InputError(
@@ -57,6 +59,8 @@ def read_field(path: Path, storage: Storage) -> np.ndarray:
         )
     offset = np.float32(storage.offset or 0)
     if not is_phase:
+        if storage.full_turn is not None:
+            raise InputError(f"{other} is an imaginary part, not a phase; drop --full-turn.")
         if storage.offset is None and "u" in first.dtype.kind + second.dtype.kind:
             raise InputError(f"{path} holds no negative values; give the one for 0 with --offset.")
         return ((first - offset) + 1j * (second - offset)) / _largest(first)

@@ -75,6 +75,8 @@ class Settings:
             raise InputError(f"--iterations is 0 to {MOST_ITERATIONS}, not {self.iterations}.")
         if self.loss not in (None, "l1", "l2") and not callable(self.loss):
             raise InputError(f"The loss is l1, l2 or a function, not {self.loss!r}.")
+        if self.solver == "admm" and self.seed and not self.speckled:
+            raise InputError("admm starts from double phase; drop --seed, or pass --random-phase.")
         if self.solver == "citl" and not self.calibration:
             raise InputError("citl needs the camera's registration; pass --calibration.")
         if self.solver == "network" and not self.weights:
