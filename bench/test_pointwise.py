@@ -7,6 +7,7 @@ import torch
 
 from phaseloop import Encoder
 from phaseloop.kernels.backend import runs_triton
+from phaseloop.kernels.carry import carry
 from phaseloop.kernels.layers import soft_layers
 from phaseloop.kernels.planes import assign_planes
 from phaseloop.kernels.resize import to_amplitude
@@ -54,3 +55,9 @@ def test_quantise(both, workload):
         encoder.empty_frame(),
     )
     both("Quantise and pack", lambda: encoder.encode_frame(phase, frame))
+
+
+def test_carry(both, workload):
+    values = torch.ones(2, len(workload.rig.colours), *workload.rig.shape, device=workload.device)
+    carriers, flow = values[0].clone(), values[:, 0].permute(1, 2, 0) * 1.3
+    both("Moving a warm start", lambda: carry(values, carriers, flow, carriers[0]))

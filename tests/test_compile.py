@@ -72,4 +72,5 @@ def test_triton(architecture, tmp_path):
     assert result.returncode == 0, result.stderr
     launched = {"advance", "_blur_masks", "_resize", "_along_rows", "_down_columns", "_quantise"}
     launched |= {"_running_sums", "_detail", "_extremes", "_roughness", "_votes", "_follow"}
+    launched |= {"_split", "_move"}
     assert set(result.stdout.split()) == launched

@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 
+from phaseloop.kernels.carry import carry
 from phaseloop.kernels.layers import LAYER_UNIT, soft_layers
 from phaseloop.kernels.planes import assign_planes
 from phaseloop.kernels.quantise import quantise
@@ -84,3 +85,18 @@ def test_schedule(fast_kernels):
     assert want[:4, 2].tolist() == [5, 5, 0, 0]
     with fast_kernels() as device:
         torch.testing.assert_close(run(device), want)
+
+
+@pytest.mark.parametrize("shape", [(11, 131), (2, 2)])
+def test_carry(fast_kernels, shape):
+    values, carriers = torch.randn(2, 3, *shape), torch.randn(3, *shape).sign()
+    flow, trust = 4 * torch.randn(*shape, 2), torch.rand(shape)
+
+    def run(device, dtype=torch.float32):
+        given = [part.to(device, dtype, copy=True) for part in (values, carriers, flow, trust)]
+        carry(*given)
+        return given[0].cpu().double()
+
+    want, twin = run(CPU, torch.float64), run(CPU)
+    with fast_kernels() as device:
+        assert (run(device) - want).abs().max() < 4 * (twin - want).abs().max()

@@ -39,12 +39,14 @@ def table(rows: Iterable[Row]) -> str:
 
 def quality_chart(rows: Sequence[Row]) -> bytes:
     figure, (axes,) = plots.panels(1)
-    for label, live in ("cold start", False), ("live loop", True):
+    for label, live, style in ("cold start", False, "o-"), ("live loop", True, "s"):
         scored = [row for row in rows if row.psnr_db is not None and bool(row.fps) == live]
         points = sorted((1e3 * row.seconds, row.psnr_db or 0, row.iterations) for row in scored)
-        axes.semilogx([x for x, _, _ in points], [y for _, y, _ in points], "o-", label=label)
+        axes.semilogx([x for x, _, _ in points], [y for _, y, _ in points], style, label=label)
         for x, y, iterations in points:
             axes.annotate(f"{iterations:g}", (x, y), (4, -12), textcoords="offset points")
     axes.set(xlabel="ms for a hologram; points show iterations", ylabel="simulated PSNR, dB")
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.margins(0.1)
     axes.legend()
     return plots.png(figure)

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from phaseloop.kernels.blocks import BLOCK, match_blocks
+from phaseloop.kernels.carry import carry
 from phaseloop.kernels.follow import followed
 from phaseloop.kernels.hop import LightPath
 from phaseloop.kernels.measures import laplacian
@@ -79,22 +80,11 @@ class WarmStart:
         moves = match_blocks(_bytes(picture), _bytes(last.guide[0]), _REACH).permute(2, 0, 1)
         flow = _smoothly(moves, picture).permute(1, 2, 0)
         trust = _smoothly(_trust(guide, followed(last.guide[1:], flow, "bicubic")), picture)
-        # A GPU is short of launches, and a CPU of cache.
-        for some in [slice(None)] if carried.is_cuda else range(len(solver.phase)):
-            carried[:, some] = _moved(carried[:, some], solver.carriers[some], flow).mul_(trust[0])
+        carry(carried, solver.carriers, flow, trust[0])
         solver.velocity.copy_(carried[1])
         solver.nudge(carried[0])
         for schedule in solver.schedules:
             schedule.hurry(trust.mean() * _HEAD_START)
-
-
-def _moved(values: Tensor, carrier: Tensor, flow: Tensor) -> Tensor:
-    """A move by an odd number of pixels, or by part of one, would upset the carrier. So what rides
-    on it is moved apart from what does not."""
-    riding = laplacian(replicated(values, 1)).mul_(-1 / 8)
-    parts = torch.stack([values - riding, riding.mul_(carrier)])
-    slow, riding = followed(parts.flatten(0, -3), flow, "bicubic").view_as(parts)
-    return slow.addcmul_(riding, carrier)
 
 
 def _trust(guide: Tensor, moved: Tensor) -> Tensor:

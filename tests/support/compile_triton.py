@@ -12,6 +12,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from phaseloop import Encoder, Scene, load_rig
+from phaseloop.kernels.carry import carry
 from phaseloop.kernels.extremes import Extremes
 from phaseloop.kernels.layers import soft_layers
 from phaseloop.kernels.measures import MEASURES, focus_measure
@@ -53,6 +54,7 @@ encoder.encode(phase)
 tables = torch.zeros(3, 4096, dtype=torch.uint8)
 quantise(phase, tables, phase, (True, True), (0, 0, 0), encoder.empty_frame())
 Schedule(1, 0, cpu).advance()
+carry(torch.stack([phase, phase]), phase, phase[:2].permute(1, 2, 0), phase[0])
 slab, planes = torch.zeros(16, 1024, 1024), torch.zeros(1024, 1024, dtype=torch.int16)
 for name in MEASURES:
     focus_measure(slab, name, 17)
