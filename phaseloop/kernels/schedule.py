@@ -10,9 +10,7 @@ from phaseloop.kernels.backend import runs_triton
 LOSS_SLOTS = 64  # blocks add their share of the loss to different slots, so that they do not queue
 SHRINK = 0.7
 MOST_MOMENTUM = 0.95
-MOST_EXTRA = (
-    0.03  # that the boost adds to a gradient; with no limit, sharp text loses 2 dB at first
-)
+MOST_EXTRA = 0.03  # of a gradient, from the boost; with no limit, text loses 2 dB at first
 
 
 class Schedule:

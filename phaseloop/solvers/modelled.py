@@ -142,9 +142,8 @@ class ModelSolver:
     def capture_graphs(self) -> None:
         if self.fused and self.phase.is_cuda:
             self._iteration()
-            self._run_iteration = capture(
-                self.phase.device, *(one.iterate for one in self.descents)
-            )
+            colours = (descent.iterate for descent in self.descents)
+            self._run_iteration = capture(self.phase.device, *colours)
 
     def begin(self, target: Target) -> None:
         for descent, wanted in zip(self.descents, self.wanted.copy_(target.amplitude), strict=True):
