@@ -19,8 +19,8 @@ from phaseloop.benchmark.rows import hologram_rows, live_row, median_seconds, op
 from phaseloop.benchmark.workload import Workload
 from phaseloop.files import plots
 
-ITERATIONS, SECONDS = 4, 1.5
-ODAK_PIXELS = 17e6  # times planes; beyond, it needs over 10 GB
+ITERATIONS, SECONDS = 2, 1.5
+ODAK_PIXELS = 17e6  # times planes; autograd keeps several padded copies of each
 RIGS = {  # width, height, pitch, planes
     "256x256, 8 planes": (256, 256, 6.4, 8),
     "1283x721, 8 planes": (1283, 721, 6.4, 8),
@@ -87,5 +87,6 @@ if __name__ == "__main__":
             rig = rig if isinstance(rig, str) else rig_file(Path(folder), *rig)
             times[name], psnr = measure(rig, arguments.picture, arguments.depth, Path(folder))
         rows.append([name, *map(duration, times[name].values()), f"{psnr:.1f}"])
+        print(*rows[-1], sep="; ", file=sys.stderr)
     print(markdown(["", *times[name], "dB"], rows))
     arguments.chart.write_bytes(chart(times))

@@ -118,10 +118,10 @@ def test_metrics():
 
 
 @pytest.mark.parametrize(
-    ("case", "at_16", "by_default"),
-    [("piano", 45.5, 47), ("adirondack", 45.5, 47), ("market", 39.3, 41.5)],
+    ("case", "at_4", "by_default"),
+    [("piano", 46.5, 47), ("adirondack", 46.5, 47), ("market", 40.5, 41.5)],
 )
-def test_the_standard_cases(data, tmp_path, case, at_16, by_default):
+def test_the_standard_cases(data, tmp_path, case, at_4, by_default):
     """With -s, this prints the rows of the quality table in docs/performance.md."""
     if not (data.parent / "judge.py").exists():
         pytest.skip("the independent scorer is not beside the data")
@@ -134,7 +134,7 @@ def test_the_standard_cases(data, tmp_path, case, at_16, by_default):
     for hologram in progress(rig, picture, [0, 4, 16, Pipeline(make_rig()).iterations]):
         psnrs.append(np.mean(hologram.score.psnr_db))
     print(f"| {case} |", " | ".join(f"{psnr:.1f}" for psnr in psnrs), "|")
-    assert psnrs[2] >= at_16 and psnrs[3] >= by_default
+    assert psnrs[1] >= at_4 and psnrs[3] >= by_default
     assert hologram.score.brightness == pytest.approx([1, 1, 1], abs=0.02)
     Image.fromarray(hologram.levels.permute(1, 2, 0).numpy()).save(folder / "phase.png")
     judged = [colour["psnr_db"] for colour in judge["score"](folder, folder / "phase.png")]

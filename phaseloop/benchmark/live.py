@@ -13,7 +13,7 @@ from phaseloop.runtime.loop import FrameLoop, Playback
 from phaseloop.solvers.pipeline import Pipeline
 
 _UNPACED_HZ = 1e6
-_FEWEST_FRAMES = 4
+_FEWEST_FRAMES = 3
 
 
 def live_run(workload: Workload, iterations: int | None, seconds: float) -> FrameLoop:

@@ -32,7 +32,9 @@ class Schedule:
         self._count.copy_(count)
 
     def expect_jolt(self) -> None:
-        """The phase was moved from outside. So the loss may double, and momentum is held back."""
+        """The phase was moved from outside. So the loss may double, momentum is held back, and
+        there is no boost, which would magnify the jolt."""
+        self._boost.zero_()
         self.last_loss.mul_(2)
         self._count.clamp_(max=3)
 
