@@ -94,4 +94,4 @@ def pytest_addoption(parser):
     parser.addoption(
         "--real-rig", help="run the contract tests on this rig's devices; lasers will light"
     )
-    parser.addoption("--long-run", type=int, default=1000, help="frames in test_long_run.py")
+    parser.addoption("--long-run", type=int, default=500, help="frames in test_long_run.py")

@@ -10,6 +10,8 @@ import pytest
 import typer
 
 from phaseloop.cli import app
+from phaseloop.models.model import Recipe
+from phaseloop.models.physical import Physical
 from tests.support.samples import phaseloop, save, scene, table_options, write_rig, write_video
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +30,7 @@ def commands(page):
 
 def test_the_readme_and_the_python_page_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Physical, "recipe", lambda model: Recipe(0.04, 50))  # a short fit
     picture = (255 * scene().picture.clamp(0, 1).sqrt()).byte().numpy()
     depth = (1000 / scene().depth.clamp(0.1, 2)).numpy().astype(np.uint16)
     save(Path("photo.png"), picture), save(Path("depth.png"), depth)

@@ -33,7 +33,7 @@ class CameraInTheLoop(ModelSolver):
             calibration.registration(colour)
         device = known.encoder.device
         models = known.models or [load_model(calibration, c, device) for c in self._colours]
-        super().__init__(models, lit_margin, exact=True)
+        super().__init__(models, lit_margin)
         self._scales: dict[tuple[int, int], Tensor] = {}
 
     def begin(self, target: Target) -> None:

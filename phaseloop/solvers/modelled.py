@@ -75,10 +75,11 @@ class ModelDescent:
     @torch.enable_grad()
     def iterate(self, observe: Observe | None = None) -> None:
         panel = self._panel.detach().requires_grad_()
-        shown = self.model(panel, self._planes)
+        used, index = self._plane.unique(return_inverse=True)
+        shown = self.model(panel, planes := used.tolist())
         if observe:
-            shown = shown + (observe(shown.detach(), self._planes) - shown).detach()
-        loss = (all_in_focus(shown[None], self._index)[0] - self._wanted).square().sum()
+            shown = shown + (observe(shown.detach(), planes) - shown).detach()
+        loss = (all_in_focus(shown[None], index)[0] - self._wanted).square().sum()
         (gradient,) = torch.autograd.grad(loss / 2, panel)
         self.schedule.loss[0] += loss.detach()
         self.schedule.advance()
@@ -86,8 +87,7 @@ class ModelDescent:
         self._follow_panel()
 
     def _aim(self, wanted: Tensor, plane: Tensor) -> None:
-        used, self._index = plane.unique(return_inverse=True)
-        self._wanted, self._planes = wanted, used.tolist()
+        self._wanted, self._plane = wanted, plane
 
     def _publish(self) -> None:
         self._panel.clamp_(*self._limits)
@@ -99,7 +99,8 @@ class ModelDescent:
 
 
 class PhysicalDescent(ModelDescent):
-    """On the solver's own kernels, with no autograd. The camera's part goes into the target."""
+    """On the solver's own kernels, with the camera's part put into the target. Only an observed
+    step needs autograd."""
 
     def __init__(self, model: Physical, phase: Tensor, velocity: Tensor, lit_margin: bool) -> None:
         super().__init__(model, phase, velocity, lit_margin)
@@ -108,29 +109,29 @@ class PhysicalDescent(ModelDescent):
         self._stages = flawed_descent(flaws, self._panel, velocity, model.blueprint.backend)
 
     def iterate(self, observe: Observe | None = None) -> None:
-        assert not observe
+        if observe:
+            return super().iterate(observe)
         self._stages.iterate(self.schedule)
         self._follow_panel()
 
     def _aim(self, wanted: Tensor, plane: Tensor) -> None:
+        super()._aim(wanted, plane)
         self._stages.aim(self._before_camera(wanted), plane)
 
 
 class ModelSolver:
-    """A `Descending` solver with a model for each colour. `exact` insists on autograd."""
+    """A `Descending` solver with a model for each colour."""
 
     default_iterations = 64  # the start is further off than on an ideal table
 
-    def __init__(
-        self, models: Sequence[Model], lit_margin: bool = False, exact: bool = False
-    ) -> None:
+    def __init__(self, models: Sequence[Model], lit_margin: bool = False) -> None:
         keep_freed_memory()
         path, device = models[0].blueprint.path, models[0].device
         self.phase, self.velocity = torch.zeros(2, len(models), *path.shape, device=device)
         self.wanted = torch.zeros(len(models), *path.region, device=device)
         self.descents = [
             PhysicalDescent(model, phase, velocity, lit_margin)
-            if isinstance(model, Physical) and not exact
+            if isinstance(model, Physical)
             else ModelDescent(model, phase, velocity, lit_margin)
             for model, phase, velocity in zip(models, self.phase, self.velocity, strict=True)
         ]
