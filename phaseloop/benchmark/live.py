@@ -41,8 +41,9 @@ def first_frame_seconds(workload: Workload) -> float:
 
 def _first_frame(workload: Workload) -> float:
     frames = replace(workload, settings=replace(workload.settings, device="cpu")).frames()
-    first, _ = next(frames), (runs_cuda(workload.device), runs_triton(workload.device))
-    began = time.perf_counter()
+    runs_cuda(workload.device)  # these two import CuPy and Triton
+    runs_triton(workload.device)
+    first, began = next(frames), time.perf_counter()
     loop = FrameLoop(Pipeline(workload.rig, workload.settings), Headless(), Playback(frames=1))
     loop.run(chain([first], frames))
     return float(loop.telemetry.recent()["flip"][0]) - began

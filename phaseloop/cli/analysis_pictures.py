@@ -9,11 +9,11 @@ from torch import Tensor
 from phaseloop.analysis.depth import Recovery
 from phaseloop.files import plots
 from phaseloop.files.arrays import write_array
-from phaseloop.files.output import write_atomically
+from phaseloop.files.output import REPORT_NAME, write_atomically
 from phaseloop.files.png import write_png
 from phaseloop.optics.views import highlight, to_srgb
 
-WRITTEN = r"(depth|confidence|flow(_\d+)?)\.(npy|png)|image\.png|report\.(json|html)"
+WRITTEN = rf"(depth|confidence|flow(_\d+)?)\.(npy|png)|image\.png|{REPORT_NAME}"
 
 
 def write_recovery(folder: Path, recovery: Recovery, z_mm: list[float]) -> dict[str, str]:

@@ -12,8 +12,8 @@ from phaseloop.benchmark.presenting import quality_chart, table
 from phaseloop.benchmark.rows import hologram_rows, live_rows, operation_rows
 from phaseloop.benchmark.workload import Workload
 from phaseloop.cli.console import gpu_notes, print_notes, status_line
-from phaseloop.files.output import OutputFolder, write_atomically
-from phaseloop.files.report import REPORT_NAME, write_report
+from phaseloop.files.output import REPORT_NAME, OutputFolder, write_atomically
+from phaseloop.files.report import write_report
 from phaseloop.solvers import remarks
 from phaseloop.solvers.pipeline import Pipeline
 

@@ -10,9 +10,8 @@ from phaseloop.cli.console import gpu_notes, print_notes, status_line
 from phaseloop.cli.screens import open_viewer
 from phaseloop.cli.watchers import DeviceWatcher, StatusLine
 from phaseloop.errors import InputError
-from phaseloop.files.output import OutputFolder
+from phaseloop.files.output import REPORT_NAME, OutputFolder
 from phaseloop.files.patterns import VIEW_NAME
-from phaseloop.files.report import REPORT_NAME
 from phaseloop.rig import Rig
 from phaseloop.runtime.lights import Lights
 from phaseloop.runtime.loop import FrameLoop, Playback, Watcher

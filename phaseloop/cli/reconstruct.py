@@ -23,7 +23,7 @@ def reconstruct(
     from phaseloop.cli.console import gpu_notes, progress_bar
     from phaseloop.cli.pictures import plane_label, write_focal_stack
     from phaseloop.files.calibration import Calibration
-    from phaseloop.files.output import OutputFolder
+    from phaseloop.files.output import REPORT_NAME, OutputFolder
     from phaseloop.files.patterns import read_pattern
     from phaseloop.files.png import write_png
     from phaseloop.files.report import write_report
@@ -37,7 +37,7 @@ def reconstruct(
     if len(levels) != len(table.wavelengths):
         raise InputError(f"{pattern} is grey; say which laser it is for with --colour.")
     measured = Calibration(calibration, table) if calibration else None
-    written = r"(focal_stack|plane_\d+)\.png|report\.(json|html)"
+    written = rf"(focal_stack|plane_\d+)\.png|{REPORT_NAME}"
     out = OutputFolder(output, "reconstruct", written, [pattern])
     out.require_empty(overwrite)
     notes = gpu_notes(device)

@@ -18,10 +18,10 @@ from phaseloop.errors import InputError
 from phaseloop.files.calibration import Calibration
 from phaseloop.files.clips import Clip
 from phaseloop.files.journal import JOURNAL_NAME, Journal
-from phaseloop.files.output import OutputFolder
+from phaseloop.files.output import REPORT_NAME, OutputFolder
 from phaseloop.files.patterns import PATTERN_NAME, VIEW_NAME
 from phaseloop.files.png import write_png
-from phaseloop.files.report import REPORT_NAME, write_report
+from phaseloop.files.report import write_report
 from phaseloop.files.threads import write_behind
 from phaseloop.files.weights import weights_file
 from phaseloop.optics.metrics import Score

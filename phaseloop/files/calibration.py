@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from phaseloop.errors import InputError
 from phaseloop.files.lut import read_flatness, read_lut
-from phaseloop.files.output import write_atomically, write_json, writing
+from phaseloop.files.output import REPORT_NAME, write_atomically, write_json, writing
 from phaseloop.files.reading import reading
 from phaseloop.rig import Rig
 
@@ -20,7 +20,7 @@ FORMAT = 1
 MANIFEST = "calibration.json"
 # The names of all the files that belong to one.
 WRITTEN = (
-    r"calibration\.json|report\.(json|html)|(failed|timing|focus)\.png"
+    rf"calibration\.json|{REPORT_NAME}|(failed|timing|focus)\.png"
     r"|(red|green|blue)(_[a-z]+\.png|-[a-z]+-[0-9a-f]{16}\.safetensors)"
 )
 

@@ -10,6 +10,8 @@ from typing import Any
 
 from phaseloop.errors import DeviceError, InputError
 
+REPORT_NAME = r"report\.(json|html)"
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:

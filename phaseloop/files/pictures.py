@@ -115,10 +115,11 @@ def _by_colour_profile(path: Path) -> np.ndarray | None:
             return None
         mode = "RGB" + "A" * image.has_transparency_data
         upright = ImageOps.exif_transpose(image)
-        stored = upright if upright.mode == "CMYK" else upright.convert(mode)
+        plain = upright.convert(mode)
+        stored = upright if upright.mode == "CMYK" else plain
         managed = ImageCms.profileToProfile(
             stored, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode=mode
         )
-        if cv2.absdiff(pixels := np.array(managed), np.array(upright.convert(mode))).max() > 2:
+        if cv2.absdiff(pixels := np.array(managed), np.array(plain)).max() > 2:
             return pixels
     return None

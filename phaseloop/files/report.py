@@ -9,8 +9,6 @@ import jinja2
 
 from phaseloop.files.output import write_atomically, write_json
 
-REPORT_NAME = r"report\.(json|html)"
-
 
 def write_report(
     folder: Path, title: str, data: dict[str, Any], pictures: Mapping[str, str], text: str = ""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import torch
 from torch import Tensor
@@ -75,7 +76,7 @@ class ModelDescent:
     @torch.enable_grad()
     def iterate(self, observe: Observe | None = None) -> None:
         panel = self._panel.detach().requires_grad_()
-        used, index = self._plane.unique(return_inverse=True)
+        used, index = self._planes_in_use()
         shown = self.model(panel, planes := used.tolist())
         if observe:
             shown = shown + (observe(shown.detach(), planes) - shown).detach()
@@ -87,7 +88,9 @@ class ModelDescent:
         self._follow_panel()
 
     def _aim(self, wanted: Tensor, plane: Tensor) -> None:
-        self._wanted, self._plane = wanted, plane
+        self._wanted = wanted
+        # Once for each target, and only if autograd runs: it makes a GPU wait.
+        self._planes_in_use = cache(partial(plane.unique, return_inverse=True))
 
     def _publish(self) -> None:
         self._panel.clamp_(*self._limits)
