@@ -12,7 +12,7 @@ from phaseloop import Pipeline, Settings
 from phaseloop.benchmark import operations, plain
 from phaseloop.files.weights import write_weights
 from phaseloop.kernels.cuda.program import Program
-from phaseloop.kernels.streams import capture
+from phaseloop.kernels.streams import Graph
 from phaseloop.optics.reconstruct import reconstruct
 from phaseloop.solvers.fast import FastSolver
 from phaseloop.solvers.network import made_for, new_correctors
@@ -69,7 +69,7 @@ def test_fused_kernel(timed, workload, monkeypatch, kernel):
 
         monkeypatch.setattr(Program, method.__name__, remember)
     solver.iterate()
-    timed(f"Kernel `{kernel}`", "phaseloop", capture(workload.device, calls[kernel]))
+    timed(f"Kernel `{kernel}`", "phaseloop", Graph(workload.device, calls[kernel]))
 
 
 @pytest.mark.parametrize("backend", ["auto", "torch"])

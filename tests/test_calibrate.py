@@ -95,7 +95,7 @@ def solve(*options, rig="rig.toml"):
 
 def psnr_of(intensities, target, rig):
     stack = torch.tensor(intensities[(..., *centred(rig.region, rig.shape))] * 1.0).float().sqrt()
-    return score(all_in_focus(stack[None], target.plane), target.amplitude).psnr_db[0]
+    return score(all_in_focus(stack[None], target.plane.cpu()), target.amplitude.cpu()).psnr_db[0]
 
 
 def test_holograms_are_10_db_better_on_the_table_and_the_report_knows(here):

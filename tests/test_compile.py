@@ -17,7 +17,8 @@ from phaseloop.kernels.fused import FusedPropagation
 from phaseloop.kernels.fused_descent import FlawedDescent, FusedDescent, FusedFocus
 from phaseloop.optics.padding import accurate_hop, solver_hop
 from phaseloop.optics.reconstruct import paths
-from tests.support.emulation import emulate_cuda, kernel_names
+from tests.support.cuda_on_cpu import kernel_names
+from tests.support.emulation import emulate_cuda
 from tests.support.needs import need
 from tests.support.samples import CPU, flawed_model
 

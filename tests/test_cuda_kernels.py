@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from phaseloop import Pipeline, Settings, propagate
+from phaseloop import propagate
 from phaseloop.kernels.fft_sizes import LONGEST, SMALLEST_SHARED_BYTES, fast_length, radices
 from phaseloop.kernels.fused import FusedPropagation
 from phaseloop.kernels.fused_descent import FusedDescent, FusedFocus
@@ -19,7 +19,7 @@ from phaseloop.optics.targets import Target
 from phaseloop.rig import load_rig
 from phaseloop.solvers.modelled import ModelSolver
 from tests.support.reference import error
-from tests.support.samples import CPU, RGB_NM, flawed_model, make_rig, scene
+from tests.support.samples import CPU, flawed_model, make_rig
 
 # The kernels may be this many times as far from float64 as the float32 twin is. Their twiddles are
 # products of one sine, and their phases are float32 where the twin's are float64.
@@ -203,15 +203,3 @@ def test_steps_through_a_flawed_table(fast_kernels, tmp_path):
     with fast_kernels() as device:
         got = run(torch.device(device))
     assert max(map(error, got, want)) < 2e-3
-
-
-def test_a_whole_colour_solve(fast_kernels):
-    rig = make_rig((40, 56), (32, 48), wavelengths_nm=RGB_NM, aperture=[0.57, 0.7, 0.83])
-    want = Pipeline(rig, Settings(iterations=4, device="cpu")).solve(scene((45, 60)))
-    with fast_kernels() as device:
-        pipeline = Pipeline(rig, Settings(iterations=4, device=device, backend="fused"))
-        pipeline.solver.capture_graphs()
-        pipeline.solve(scene((20, 30)))  # must leave nothing behind
-        got = pipeline.solve(scene((45, 60)))
-    assert (got.levels.cpu() != want.levels).float().mean() < 0.01
-    assert got.score.psnr_db == pytest.approx(want.score.psnr_db, abs=0.05)

@@ -13,28 +13,15 @@ from phaseloop import (
     Playback,
     Settings,
     play,
-    solve,
 )
 from phaseloop.drivers.display import Headless
 from phaseloop.runtime.demo_scene import demo_scenes
 from phaseloop.runtime.loop import FrameLoop
 from phaseloop.sim.table import instant_clock
-from tests.support.samples import CPU, RGB_NM, make_rig
+from tests.support.samples import CPU, RGB_NM, Screen, make_rig
 from tests.support.screens import wait_for
 
 RIG = make_rig(slm={"refresh_hz": 1000})
-
-
-class Recorder(Headless):
-    def __init__(self, on_frame=lambda count: None):
-        self.frames, self._on_frame = [], on_frame
-
-    def present(self, frame):
-        self.frames.append(frame.permute(2, 0, 1)[:3].cpu().clone())
-        self._on_frame(len(self.frames))
-
-    def shades(self):
-        return [int(frame[0, 0, 0]) for frame in self.frames]
 
 
 def flat(shade):
@@ -53,7 +40,7 @@ def test_the_loop_shows_what_solve_makes_for_every_frame_in_order():
         make_rig(wavelengths_nm=RGB_NM, slm={"channel_order": "bgr"}),
         Settings(iterations=3),
     )
-    scenes, display = list(islice(demo_scenes((45, 60), 1, CPU), 6)), Recorder()
+    scenes, display = list(islice(demo_scenes((45, 60), 1, CPU), 6)), Screen()
     threads, telemetry = torch.get_num_threads(), play(scenes, rig, display, settings)
     assert torch.get_num_threads() == threads
     assert telemetry.recent()["id"].tolist() == [0, 1, 2, 3, 4, 5] and telemetry.dropped == 0
@@ -65,7 +52,7 @@ def test_the_loop_shows_what_solve_makes_for_every_frame_in_order():
 
 def test_frames_are_paced_by_the_clock_and_a_stall_is_counted_late():
     time = instant_clock()
-    display = Recorder(lambda count: time.sleep(1.0 if count == 5 else 0))
+    display = Screen(lambda count: time.sleep(1.0 if count == 5 else 0))
     loop = FrameLoop(Pipeline(RIG), display, Playback(fps=10, frames=8), time)
     loop.run(map(flat, count()))
     rows = loop.telemetry.recent()
@@ -92,7 +79,7 @@ def test_a_live_feed_gives_its_newest_frame_and_counts_the_rest():
         feed.close()
 
     feed.submit(buffer)
-    telemetry = play(feed, RIG, display := Recorder(render))
+    telemetry = play(feed, RIG, display := Screen(render))
     assert display.shades() == telemetry.recent()["id"].tolist() and display.shades()[-1] == 49
     assert telemetry.frames + telemetry.dropped == 50 and telemetry.frames <= 4
     assert not feed.submit(buffer)
@@ -105,7 +92,7 @@ def test_keeping_time_drops_frames_that_a_stall_has_passed():
         yield from map(flat, range(30))
         read.set()
 
-    display = Recorder(lambda count: read.wait(10))
+    display = Screen(lambda count: read.wait(10))
     telemetry = play(recording(), RIG, display, playback=Playback(fps=200, keep_time=True))
     assert display.shades()[-1] == 29 and telemetry.dropped == 30 - telemetry.frames > 20
 
@@ -116,7 +103,7 @@ def test_a_fault_in_the_source_comes_after_the_frames_before_it():
         raise InputError("damaged")
 
     with pytest.raises(InputError, match="damaged"):
-        play(damaged(), RIG, display := Recorder())
+        play(damaged(), RIG, display := Screen())
     assert display.shades() == [0, 1, 2]
     assert play(damaged(), RIG, playback=Playback(frames=3)).frames == 3
 
@@ -127,7 +114,7 @@ def test_ctrl_c_or_a_lost_display_ends_an_endless_source(fault):
         if count == 3:
             raise fault
 
-    loop = FrameLoop(Pipeline(RIG), Recorder(fail), Playback())
+    loop = FrameLoop(Pipeline(RIG), Screen(fail), Playback())
     if fault is DeviceError:
         with pytest.raises(DeviceError):
             loop.run(map(flat, count()))
@@ -140,7 +127,7 @@ def test_ctrl_c_or_a_lost_display_ends_an_endless_source(fault):
 
 def test_a_pattern_of_the_wrong_size_is_never_shown():
     with pytest.raises(InputError, match="pattern"):
-        play([flat(1)[:, :1]], RIG, display := Recorder())
+        play([flat(1)[:, :1]], RIG, display := Screen())
     assert display.frames == []
 
 
@@ -148,17 +135,3 @@ def test_the_demo_scene_moves_and_fills_every_plane():
     pipeline = Pipeline(make_rig(planes_mm=range(8)), Settings(device="cpu"))
     first, second = map(pipeline.targets, islice(demo_scenes((60, 80), 2, CPU), 2))
     assert len(first.plane.unique()) == 8 and (first.plane != second.plane).float().mean() > 0.02
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_gpu_tensors_go_through_the_graphs_in_memory_that_does_not_grow():
-    rig, settings, used = (
-        make_rig(wavelengths_nm=RGB_NM),
-        Settings(iterations=4, backend="fused", cold=True),
-        [],
-    )
-    scenes = list(islice(demo_scenes((45, 60), 1, torch.device("cuda")), 3))
-    display = Recorder(lambda count: used.append(torch.cuda.memory_reserved()))
-    play(scenes * 100, rig, display, settings)
-    assert used[-1] == used[100]
-    assert torch.equal(display.frames[-1], solve(scenes[2], rig, settings).levels.cpu())

@@ -83,17 +83,6 @@ def test_sgd_is_adam_on_the_scaled_l1_error_through_a_model(tmp_path):
     assert reference.error(ours - start, theirs - start) < 0.05
 
 
-def test_they_run_on_the_fused_kernels(fast_kernels):
-    rig = make_rig((24, 32), (20, 24))
-    want = solved("admm", 3, rig=rig, device="cpu")
-    with fast_kernels() as device:
-        pipeline = Pipeline(rig, Settings("admm", 3, device, "fused"))
-        pipeline.begin(pipeline.targets(scene((20, 30))))
-        pipeline.capture_graphs()
-        got = pipeline.solve(scene((30, 40)))
-    assert pipeline.solver.fused and (got.levels.cpu() != want.levels).float().mean() < 0.02
-
-
 @pytest.mark.parametrize("solver", ["fast", "sgd"])
 def test_brightness(solver):
     score = solved(solver, 300, brightness=0.6).score

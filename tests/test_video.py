@@ -75,14 +75,6 @@ def test_unrelated_scenes_do_not_depend_on_their_order():
     assert torch.equal(pipeline.solve(generated(2)).levels, first.levels)
 
 
-def test_it_runs_on_the_fused_kernels(fast_kernels):
-    rig, scenes = make_rig((24, 32), (20, 24)), list(islice(demo_scenes((20, 24), 9, CPU), 2))
-    want = holograms(scenes, rig, iterations=2, device="cpu")[1]
-    with fast_kernels() as device:
-        got = holograms(scenes, rig, iterations=2, device=device, backend="fused")[1]
-    assert (got.levels.cpu() != want.levels).float().mean() < 0.02
-
-
 def test_it_is_the_default_for_a_sequence(tmp_path):
     for time in range(3):
         save(tmp_path / f"clip/{time}.png", (255 * generated(2, time).picture).byte().numpy())

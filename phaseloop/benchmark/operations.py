@@ -9,12 +9,11 @@ from torch import Tensor
 
 from phaseloop.benchmark.workload import Workload
 from phaseloop.kernels.hop import Hop
+from phaseloop.kernels.streams import Work
 from phaseloop.optics.padding import accurate_hop, solver_hop
 from phaseloop.optics.propagate import propagate
 from phaseloop.optics.reconstruct import paths
 from phaseloop.solvers.pipeline import Pipeline
-
-Work = Callable[[], object]
 
 
 def iteration(workload: Workload) -> Work:

@@ -1,17 +1,16 @@
 """What phaseloop is timed beside: the same work in careful plain PyTorch, and its floors."""
 
 import math
-from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
 from phaseloop.kernels.hop import Hop
-from phaseloop.kernels.streams import capture
+from phaseloop.kernels.streams import Graph, Work
 from phaseloop.optics.targets import Target
 
 
-def plain_propagation(hop: Hop, field: Tensor) -> Callable[[], object]:
+def plain_propagation(hop: Hop, field: Tensor) -> Work:
     """On the same grid, with stored transfer functions."""
     transfers, (rows, columns) = _batches(_transfers(hop, field.device)), hop.shape
 
@@ -22,7 +21,7 @@ def plain_propagation(hop: Hop, field: Tensor) -> Callable[[], object]:
     return work
 
 
-def plain_iteration(hop: Hop, target: Target) -> Callable[[], object]:
+def plain_iteration(hop: Hop, target: Target) -> Work:
     """On the same tight grid, with a hand-written adjoint; a CUDA graph on a GPU."""
     device, (rows, columns), window = target.plane.device, hop.shape, (..., *hop.window)
     transfers = _batches(_transfers(hop, device))
@@ -43,10 +42,10 @@ def plain_iteration(hop: Hop, target: Target) -> Callable[[], object]:
         phase.sub_(gradient + 0.9 * velocity.mul_(0.9).add_(gradient), alpha=0.3)
 
     work()
-    return capture(device, work) if device.type == "cuda" else work
+    return Graph(device, work) if device.type == "cuda" else work
 
 
-def bare_ffts(grid: tuple[int, int], count: int, device: torch.device) -> Callable[[], object]:
+def bare_ffts(grid: tuple[int, int], count: int, device: torch.device) -> Work:
     field = torch.randn(grid, dtype=torch.cfloat, device=device)
 
     def work() -> None:
@@ -63,7 +62,7 @@ def iteration_bytes(hop: Hop) -> int:
     return 4 * 8 * lines * hop.band + 16 * math.prod(hop.shape) + 4 * math.prod(hop.region)
 
 
-def bare_copy(size: int, device: torch.device) -> Callable[[], object]:
+def bare_copy(size: int, device: torch.device) -> Work:
     """Reads and writes that many bytes in all."""
     source, destination = torch.zeros(2, size // 8, device=device)
     return lambda: destination.copy_(source)

@@ -10,9 +10,8 @@ from torch import Tensor
 
 from phaseloop.benchmark import operations, plain
 from phaseloop.benchmark.live import first_frame_seconds, live_run
-from phaseloop.benchmark.operations import Work
 from phaseloop.benchmark.workload import Workload
-from phaseloop.kernels.streams import finish
+from phaseloop.kernels.streams import Work, finish
 from phaseloop.optics.targets import Target
 from phaseloop.solvers.pipeline import Pipeline
 

@@ -1,27 +1,47 @@
 """The GPU's queues of work, and graphs that record work once to launch it again in one call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import torch
 
+Work = Callable[[], object]
 
-def capture(device: torch.device, *works: Callable[[], None]) -> Callable[[], None]:
-    """A CUDA graph. Each work must have run once already (to compile its kernels), must use only
-    tensors that outlive the graph or that it makes itself, and must not wait for the GPU.
 
-    Several run side by side, so that one fills the multiprocessors that another leaves idle.
-    """
-    graph, branches = torch.cuda.CUDAGraph(), [torch.cuda.Stream(device) for _ in works[1:]]
-    with torch.cuda.device(device), torch.cuda.graph(graph, capture_error_mode="thread_local"):
-        trunk = torch.cuda.current_stream()
-        for branch, work in zip(branches, works[1:], strict=True):
-            branch.wait_stream(trunk)
-            with torch.cuda.stream(branch):
-                work()
-        works[0]()
-        for branch in branches:
-            trunk.wait_stream(branch)
-    return graph.replay
+class Graph:
+    """Call it to repeat the work. That must have run once already (to compile its kernels), must
+    use only tensors that it holds or makes itself, and must not wait for the GPU."""
+
+    def __init__(self, device: torch.device, work: Work) -> None:
+        self._work, self._graph = work, torch.cuda.CUDAGraph()  # a graph holds only addresses
+        stream = _recording_stream(device)
+        with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
+            work()
+
+    def __call__(self) -> None:
+        self._graph.replay()
+
+
+def side_by_side(device: torch.device, works: Iterable[Work]) -> None:
+    """In a graph each is a branch, and fills the multiprocessors that the others leave idle.
+    Elsewhere they run in turn, and so share their scratch memory."""
+    if device.type != "cuda" or not torch.cuda.is_current_stream_capturing():
+        for work in works:
+            work()
+        return
+    trunk, branches = torch.cuda.current_stream(), []
+    for work in works:
+        branches.append(branch := _recording_stream(device))
+        branch.wait_stream(trunk)
+        with torch.cuda.stream(branch):
+            work()
+    for branch in branches:
+        trunk.wait_stream(branch)
+
+
+def _recording_stream(device: torch.device) -> torch.cuda.Stream:
+    """PyTorch deals streams out of a small pool for each priority. One of the usual priority may
+    be another thread's too, whose work would be recorded."""
+    return torch.cuda.Stream(device, priority=-1)
 
 
 def side_stream(device: torch.device) -> torch.cuda.StreamContext:

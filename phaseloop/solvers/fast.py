@@ -14,7 +14,7 @@ from phaseloop.kernels.hop import CORNER, RIM_WEIGHT, LightPath
 from phaseloop.kernels.layers import soft_layers
 from phaseloop.kernels.schedule import Schedule
 from phaseloop.kernels.stages import descent
-from phaseloop.kernels.streams import capture
+from phaseloop.kernels.streams import Graph, side_by_side
 from phaseloop.optics.padding import solver_hop
 from phaseloop.optics.reconstruct import paths
 from phaseloop.optics.targets import Target
@@ -43,16 +43,14 @@ class FastSolver:
         self.wanted = torch.zeros(len(hops), *rig.region, device=device)
         self._plane = torch.zeros(rig.region, dtype=torch.uint8, device=device)
         self._canvas = Canvas(hops[0], device, lit_margin)
-        pairs = zip(self._descents, self.schedules, strict=True)
-        self._iterations = [partial(stages.iterate, schedule) for stages, schedule in pairs]
         self._run_begin, self._run_iteration = self._begin, self._iteration
 
     def capture_graphs(self) -> None:
         if self.fused and self._device.type == "cuda":
             self._begin()
             self._iteration()
-            self._run_begin = capture(self._device, self._begin)
-            self._run_iteration = capture(self._device, *self._iterations)
+            self._run_begin = Graph(self._device, self._begin)
+            self._run_iteration = Graph(self._device, self._iteration)
 
     def begin(self, target: Target) -> None:
         self.wanted.copy_(target.amplitude)
@@ -73,14 +71,17 @@ class FastSolver:
             brighten(amplitude, trapped)
         layers = soft_layers(self._plane, self._rig.plane_count, self._rig.shape)
         canvases = self._canvas(self.wanted)
-        for colour, stages in enumerate(self._descents):
-            stages.aim(self.wanted[colour], self._plane)
-            stages.start(canvases[colour], layers)
+
+        def start(colour: int) -> None:
+            self._descents[colour].aim(self.wanted[colour], self._plane)
+            self._descents[colour].start(canvases[colour], layers)
             self.schedules[colour].reset()
 
+        side_by_side(self._device, (partial(start, colour) for colour in range(len(canvases))))
+
     def _iteration(self) -> None:
-        for iteration in self._iterations:
-            iteration()
+        pairs = zip(self._descents, self.schedules, strict=True)
+        side_by_side(self._device, (partial(stages.iterate, each) for stages, each in pairs))
 
 
 def first_step(path: LightPath) -> float:

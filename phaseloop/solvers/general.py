@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from phaseloop.errors import InputError
-from phaseloop.kernels.streams import capture
+from phaseloop.kernels.streams import Graph
 from phaseloop.models.prediction import Predictor
 from phaseloop.optics.defocus import focal_stack
 from phaseloop.optics.reconstruct import paths
@@ -56,7 +56,7 @@ class GeneralSolver:
         """Not through a model, whose planes change with the scene, nor with a user's loss."""
         if self._graphs and not callable(self._settings.loss):
             self._step()
-            self._run_step = capture(self.phase.device, self._step)
+            self._run_step = Graph(self.phase.device, self._step)
 
     def begin(self, target: Target) -> None:
         self._panel.copy_(self._start)

@@ -12,7 +12,7 @@ from phaseloop.kernels.backend import use_fused
 from phaseloop.kernels.cpu import keep_freed_memory
 from phaseloop.kernels.schedule import Schedule
 from phaseloop.kernels.stages import flawed_descent
-from phaseloop.kernels.streams import capture
+from phaseloop.kernels.streams import Graph, side_by_side
 from phaseloop.models.model import Model, Planes
 from phaseloop.models.physical import Physical
 from phaseloop.optics.reconstruct import all_in_focus
@@ -146,8 +146,7 @@ class ModelSolver:
     def capture_graphs(self) -> None:
         if self.fused and self.phase.is_cuda:
             self._iteration()
-            colours = (descent.iterate for descent in self.descents)
-            self._run_iteration = capture(self.phase.device, *colours)
+            self._run_iteration = Graph(self.phase.device, self._iteration)
 
     def begin(self, target: Target) -> None:
         for descent, wanted in zip(self.descents, self.wanted.copy_(target.amplitude), strict=True):
@@ -162,5 +161,4 @@ class ModelSolver:
             descent.nudge(part)
 
     def _iteration(self) -> None:
-        for descent in self.descents:
-            descent.iterate()
+        side_by_side(self.phase.device, (descent.iterate for descent in self.descents))

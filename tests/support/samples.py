@@ -11,12 +11,27 @@ from PIL import Image
 
 from phaseloop import Calibration, Rig
 from phaseloop.cli import main
+from phaseloop.drivers.display import Headless
 from phaseloop.models.catalogue import blueprint_of
 from phaseloop.models.physical import Physical
 from phaseloop.runtime.demo_scene import demo_scenes
 
 CPU = torch.device("cpu")
 RGB_NM = [636.4, 517.7, 440.8]
+
+
+class Screen(Headless):
+    """Keeps what it is shown."""
+
+    def __init__(self, on_frame=lambda count: None):
+        self.frames, self._on_frame = [], on_frame
+
+    def present(self, frame):
+        self.frames.append(frame.permute(2, 0, 1)[:3].cpu().clone())
+        self._on_frame(len(self.frames))
+
+    def shades(self):
+        return [int(frame[0, 0, 0]) for frame in self.frames]
 
 
 def rig_data(
