@@ -1,6 +1,7 @@
 """Files as other programs save them give the clean result, or a sentence that says why not."""
 
 import os
+import re
 import sys
 from fractions import Fraction
 from pathlib import Path
@@ -89,6 +90,19 @@ def test_jpeg_turned_and_in_cmyk():
     assert np.abs(read_picture(Path("a.JPG"))[0] - smooth.astype(int)).mean() < 2
 
 
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_deep_pictures_are_turned_like_shallow_ones(orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    shallow = save(Path("a.png"), RGB, exif=exif)
+    chunk = re.search(b"(?s).{4}eXIf.*?(?=.{4}IDAT)", shallow.read_bytes())[0]
+    deep = cv2.imencode(".png", RGB[..., ::-1] * np.uint16(257))[1].tobytes()
+    Path("b.png").write_bytes(deep[:33] + chunk + deep[33:])
+    tag = 0x0112, "H", 1, orientation
+    tifffile.imwrite("c.tif", RGB * np.uint16(257), photometric="rgb", extratags=[tag])
+    for name in "b.png", "c.tif":
+        assert np.array_equal(read_pixels(Path(name)), read_pixels(shallow) * np.uint16(257)), name
+
+
 def test_a_renderers_layers():
     light = RGB / np.float32(255)
     channels = {f"View.Combined.{c}": light[..., i] for i, c in enumerate("RGB")}
@@ -151,6 +165,8 @@ def whole_files():
     yield write_video(Path("a.mkv"), [picture] * 12), False
     yield film("a.avi", [picture] * 12), False
     yield film("a.mov", [picture] * 12, movflags="faststart"), False
+    save(Path("a.gif"), picture, save_all=True, append_images=[Image.fromarray(~picture)])
+    yield Path("a.gif"), False
     np.save("a.npy", depth := np.float32(picture[..., 0]))
     Path("a.dpt").write_bytes(b"PIEH" + np.int32([64, 64]).tobytes() + depth.tobytes())
     for file in write_exr("a.exr", {"Z": depth}), save(Path("a.pfm"), depth), "a.npy", "a.dpt":

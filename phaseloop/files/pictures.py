@@ -2,49 +2,51 @@
 
 import io
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, ImageSequence, TiffImagePlugin
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, TiffImagePlugin
 
 from phaseloop.errors import InputError
 from phaseloop.files.exr import read_exr_colour
 from phaseloop.files.reading import check_size, reading
 
+_COLOUR_MODES = "RGB", "RGBA", "P", "CMYK"
 _TIFF_SUFFIXES = {".tif", ".tiff"}
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".exr"} | _TIFF_SUFFIXES
 
 
 def read_picture(path: Path) -> tuple[np.ndarray, bool]:
     """To be shown: the pixels, and whether they are linear in intensity (EXR) or else sRGB."""
-    if path.suffix.lower() == ".exr":
-        return read_exr_colour(path), True
-    pixels = read_pixels(path)
-    if pixels.shape[2] > 2 and (managed := _by_colour_profile(path)) is not None:
-        return managed, False
-    return pixels, False
+    return read_pixels(path, by_profile=True), path.suffix.lower() == ".exr"
 
 
-def read_pixels(path: Path) -> np.ndarray:
+def read_pixels(path: Path, by_profile: bool = False) -> np.ndarray:
     """The stored values, upright: (rows, columns, channels) of grey or RGB, then any alpha."""
     with reading(path, "a picture"):
         if path.suffix.lower() == ".exr":
             return read_exr_colour(path)
-        if path.suffix.lower() in _TIFF_SUFFIXES and _is_beyond_pillow(path):
-            return _read_deep(path)
-        with Image.open(path) as image:
+        deep_tiff = path.suffix.lower() in _TIFF_SUFFIXES and _is_beyond_pillow(path)
+        try:
+            image = Image.open(path)
+        except Image.UnidentifiedImageError:
+            if deep_tiff:
+                return _read_deep(path)
+            raise
+        with image:
             check_size(path, image.height, image.width)
             _check_single(path, image)
-            if image.format == "PNG" and is_deep(image) and len(image.getbands()) > 1:
-                image.verify()  # or OpenCV prints its own errors
+            if by_profile and (managed := _in_srgb(image)) is not image:
+                return np.array(managed)
+            if deep_tiff:
                 return _read_deep(path)
-            ImageOps.exif_transpose(image, in_place=True)
-            mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-            mode += "A" * image.has_transparency_data
-            is_plain = image.mode == mode or image.mode[0] in "IF"
-            pixels = np.atleast_3d(np.array(image if is_plain else image.convert(mode)))
-        return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+            if image.format == "PNG" and is_deep(image) and len(image.getbands()) > 1:
+                image.load()  # finds any damage, or OpenCV would print its own errors
+                turn = image.getexif().get(ExifTags.Base.Orientation, 1)
+                return _upright(_read_deep(path), turn)
+            return _read_shallow(image)
 
 
 def read_grey(path: Path) -> np.ndarray:
@@ -87,9 +89,23 @@ def _is_beyond_pillow(path: Path) -> bool:
             f"{path} is an unusual kind of {bits}-bit TIFF; save it as grey or interleaved RGB "
             "with 16-bit integers or 32-bit floats."
         )
-    with suppress(Image.UnidentifiedImageError), Image.open(path) as image:
-        _check_single(path, image)
     return bool(bits > (8 if samples > 1 else 32))
+
+
+def _read_shallow(image: Image.Image) -> np.ndarray:
+    ImageOps.exif_transpose(image, in_place=True)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    mode += "A" * image.has_transparency_data
+    is_plain = image.mode == mode or image.mode[0] in "IF"
+    pixels = np.atleast_3d(np.array(image if is_plain else image.convert(mode)))
+    return pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
+
+
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    """By EXIF's number."""
+    pixels = pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
+    down, across = (-1 if orientation in flipped else 1 for flipped in ((3, 4, 7, 8), (2, 3, 6, 7)))
+    return pixels[::down, ::across]
 
 
 def _read_deep(path: Path) -> np.ndarray:
@@ -107,19 +123,23 @@ def _check_single(path: Path, image: Image.Image) -> None:
         image.seek(0)
 
 
-def _by_colour_profile(path: Path) -> np.ndarray | None:
-    """In 8-bit sRGB, if the file has a profile that makes a difference. Like any viewer, this
-    passes over a broken profile."""
-    with suppress(Image.UnidentifiedImageError, ImageCms.PyCMSError), Image.open(path) as image:
-        if not (profile := image.info.get("icc_profile")):
-            return None
-        mode = "RGB" + "A" * image.has_transparency_data
-        upright = ImageOps.exif_transpose(image)
-        plain = upright.convert(mode)
-        stored = upright if upright.mode == "CMYK" else plain
-        managed = ImageCms.profileToProfile(
-            stored, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode=mode
-        )
-        if cv2.absdiff(pixels := np.array(managed), np.array(plain)).max() > 2:
-            return pixels
+def _in_srgb(image: Image.Image) -> Image.Image:
+    """In 8 bits, if it has a profile that makes a difference. Else it is returned as it is."""
+    if image.mode not in _COLOUR_MODES or not (profile := image.info.get("icc_profile")):
+        return image
+    mode = "CMYK" if image.mode == "CMYK" else "RGB" + "A" * image.has_transparency_data
+    transform = _to_srgb(profile, mode)
+    return transform.apply(ImageOps.exif_transpose(image).convert(mode)) if transform else image
+
+
+@lru_cache(maxsize=4)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Like any viewer, this passes over a broken profile."""
+    with suppress(ImageCms.PyCMSError):
+        srgb, shown = ImageCms.createProfile("sRGB"), mode.replace("CMYK", "RGB")
+        transform = ImageCms.buildTransform(io.BytesIO(profile), srgb, mode, shown)
+        cube = Image.fromarray(17 * np.indices((16,) * 3, np.uint8).T.reshape(64, 64, 3))
+        moved = np.array(transform.apply(cube.convert(mode)))[..., :3]
+        if cv2.absdiff(moved, np.array(cube)).max() > 2:
+            return transform
     return None

@@ -63,6 +63,8 @@ class Video:
                 count += packet.stream.index == video and not packet.is_discard
                 ticks, torn = (packet.pts or 0) + (packet.duration or 0), packet.is_corrupt
                 end = max(end, float(ticks * (packet.time_base or 0)))
+        if container.format.name == "gif":  # it has no stated length, but a last mark
+            torn = not self.path.read_bytes().rstrip(b"\0\r\n").endswith(b"\0;")
         if torn or _stated_seconds(container) - end > 3 / (self.fps or 1):
             raise InputError(
                 f"{self.path} is cut short after {count} frames. Copy it again, or keep those "
