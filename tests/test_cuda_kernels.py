@@ -58,6 +58,8 @@ def test_every_length_fits_a_consumer_card():
         (32, 8400),
         (12096, 32),
         (896, 48),
+        (1080, 1280),
+        (32, 1920),
     ],
 )
 def test_the_fft_at_real_lengths(fast_kernels, grid):

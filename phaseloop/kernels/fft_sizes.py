@@ -38,7 +38,8 @@ class Radices:
 
     def lines_per_block(self, shared_limit: int) -> int:
         """Neighbouring columns that one block transforms together, so that loads fill sectors."""
-        registers = 8 * self.outer + 16  # per thread: two lines of data, and the axial frequencies
+        # Per thread: two lines of data and the axial frequencies; or a long middle pass.
+        registers = 16 + max(8 * self.outer, 4 * self.middle)
         for lines in 4, 2:
             fits = lines * self.threads <= min(1024, _REGISTERS // registers)
             if fits and lines * self.shared_bytes <= shared_limit:
@@ -46,23 +47,25 @@ class Radices:
         return 1
 
 
-_ALL = [Radices(r, m) for r in _OUTER for m in _MIDDLE if m <= 2 * r]
-_ALL = sorted((r for r in _ALL if r.shared_bytes <= SMALLEST_SHARED_BYTES), key=lambda r: r.cost)
+_FAST = [Radices(r, m) for r in _OUTER for m in _MIDDLE if m <= 2 * r]
+_FAST = sorted((r for r in _FAST if r.shared_bytes <= SMALLEST_SHARED_BYTES), key=lambda r: r.cost)
+# A hologram is analysed at its own size. Most warps sit out these long middle passes.
+_PANELS = [Radices(6, 30), Radices(8, 20), Radices(8, 30)]  # 1080, 1280, 1920
 
 
 def radices(length: int) -> Radices:
-    """How the fused FFT does a length, up to `LONGEST`, that `fast_length` gave."""
-    return next(r for r in _ALL if r.length == length)
+    """How the fused FFT does a length that `is_fused_length`."""
+    return next(r for r in _FAST + _PANELS if r.length == length)
 
 
 def is_fused_length(length: int) -> bool:
-    return any(r.length == length for r in _ALL)
+    return any(r.length == length for r in _FAST + _PANELS)
 
 
 def fast_length(at_least: int) -> int:
     """The cheapest length that is long enough. They are all smooth, so they suit a CPU too."""
     beyond = 2048 * math.ceil(at_least / 2048)  # only plain PyTorch does these
-    return next((r.length for r in _ALL if r.length >= at_least), beyond)
+    return next((r.length for r in _FAST if r.length >= at_least), beyond)
 
 
-LONGEST = max(r.length for r in _ALL)
+LONGEST = max(r.length for r in _FAST)
