@@ -60,7 +60,7 @@ class Video:
         count, end, torn, video = 0, 0.0, False, container.streams.video[0].index
         for packet in container.demux():
             if packet.size:
-                count += packet.stream.index == video and not packet.is_discard
+                count += packet.stream_index == video and not packet.is_discard
                 ticks, torn = (packet.pts or 0) + (packet.duration or 0), packet.is_corrupt
                 end = max(end, float(ticks * (packet.time_base or 0)))
         if container.format.name == "gif":  # it has no stated length, but a last mark
