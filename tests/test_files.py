@@ -28,7 +28,7 @@ def test_sixteen_bit_colour_keeps_every_bit(tmp_path, suffix):
 
 def test_palette_cmyk_and_rotation(tmp_path):
     image = Image.fromarray(RGB)
-    image.quantize().save(tmp_path / "palette.png")
+    image.quantize(method=Image.Quantize.MEDIANCUT).save(tmp_path / "palette.png")
     image.convert("CMYK").save(tmp_path / "cmyk.tif")
     exif = Image.Exif()
     exif[0x0112] = 6

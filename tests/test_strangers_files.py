@@ -40,7 +40,8 @@ def write_exr(name, channels):
 def film(name, frames, codec="png", layout="rgb24", prepare=lambda stream: None, **options):
     with av.open(name, "w", options=options) as container:
         stream = container.add_stream(codec, 25)
-        (stream.height, stream.width), stream.pix_fmt = frames[0].shape[:2], layout
+        coder = stream.codec_context
+        (coder.height, coder.width), coder.pix_fmt = frames[0].shape[:2], layout
         prepare(stream)
         source = "rgba" if layout == "rgba" else "rgb24"
         for frame in frames:

@@ -75,7 +75,7 @@ def _is_beyond_pillow(path: Path) -> bool:
         tags = TiffImagePlugin.ImageFileDirectory_v2(header + file.read(8 * (header[2] == 43)))
         file.seek(tags.next)
         tags.load(file)
-    named = tags.named()
+        named = tags.named()
     strips = zip(named.get("StripOffsets", ()), named.get("StripByteCounts", ()), strict=False)
     assert named and max(map(sum, strips), default=0) <= path.stat().st_size, "it is cut short"
     bits = max(named.get("BitsPerSample", [1]))

@@ -26,9 +26,9 @@ class Video:
             if not container.streams.video:
                 raise InputError(f"{path} has no video in it.")
             stream = container.streams.video[0]
-            self._stretch = stream.sample_aspect_ratio or 1
-            check_size(path, stream.height, round(stream.width * self._stretch))
-            if stream.codec_context.color_trc in _HDR_CURVES and not depth:
+            codec, self._stretch = stream.codec_context, stream.sample_aspect_ratio or 1
+            check_size(path, codec.height, round(codec.width * self._stretch))
+            if codec.color_trc in _HDR_CURVES and not depth:
                 raise InputError(f"{path} is HDR video; export it as SDR (Rec. 709).")
             rate = stream.average_rate or stream.guessed_rate
             self.fps = float(rate) if rate else None
@@ -38,7 +38,7 @@ class Video:
         converter, matrix = VideoReformatter(), None
         with self._opened() as container:
             stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             for index, frame in enumerate(container.decode(stream)):
                 if not index:
                     matrix = frame.side_data.get("DISPLAYMATRIX")

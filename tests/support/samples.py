@@ -124,7 +124,8 @@ def write_video(path, frames, fps=25):
     source, stored = ("rgb24", "bgr0") if frames[0].ndim == 3 else ("gray16le", "gray16le")
     with av.open(str(path), "w") as container:
         stream = container.add_stream("ffv1", fps)
-        (stream.height, stream.width), stream.pix_fmt = frames[0].shape[:2], stored
+        codec = stream.codec_context
+        (codec.height, codec.width), codec.pix_fmt = frames[0].shape[:2], stored
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, source)))
         container.mux(stream.encode())
