@@ -2,18 +2,16 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import cycle, islice
 
 import pytest
 
-from bench import peers
+from bench import features, peers
 from bench.conftest import CONTENDERS
 from phaseloop import Pipeline, Settings
 from phaseloop.benchmark import operations, plain
 from phaseloop.files.weights import write_weights
 from phaseloop.kernels.cuda.program import Program
 from phaseloop.kernels.streams import Graph
-from phaseloop.optics.reconstruct import reconstruct
 from phaseloop.solvers.fast import FastSolver
 from phaseloop.solvers.network import made_for, new_correctors
 
@@ -41,12 +39,8 @@ def test_colour_start(timed, workload, tmp_path, way):
         about = {"width": 8, "levels": 2, "made_for": made_for(rig, None, False)}
         write_weights(tmp_path / "weights.safetensors", "network", about, state)
         settings = Settings("network", weights=tmp_path)
-    pipeline = Pipeline(rig, settings)
-    targets = cycle(map(pipeline.targets, islice(workload.frames(), 2)))
-    pipeline.begin(next(targets))
-    pipeline.capture_graphs()
-    row = f"The start of a colour frame, {way}"
-    timed(row, "phaseloop", lambda: pipeline.begin(next(targets), follows=way == "warm"))
+    work = features.start(workload, settings, warm=way == "warm")
+    timed(f"The start of a colour frame, {way}", "phaseloop", work)
 
 
 def test_bare_ffts(timed, workload):
@@ -98,5 +92,4 @@ def test_propagate(timed, workload, contender):
 
 
 def test_reconstruct(timed, workload):
-    levels = Pipeline(workload.one_laser, Settings("dpac")).solve(workload.scene).levels
-    timed("`reconstruct`, one colour", "phaseloop", lambda: reconstruct(levels, workload.one_laser))
+    timed("`reconstruct`, one colour", "phaseloop", features.reconstruction(workload))
