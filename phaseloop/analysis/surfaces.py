@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor
 
+from phaseloop.kernels.follow import sampled
 from phaseloop.models.filters import blurred
 
 _LAYERS, _THICKNESS = 32, 1.5  # of the depth range; and how many of them a surface spans
@@ -22,12 +23,12 @@ class Surfaces:
         x, y, z = places.round().long().unbind(-1)
         self._cells = ((z * self._size[1] + y) * self._size[2] + x).flatten()
         self._places = places / (places.new_tensor(self._size[::-1]) - 1) * 2 - 1
+        layers = torch.eye(_LAYERS + 1, device=depth.device)
+        self._in_depth = blurred(layers, _THICKNESS, 4, (0,)) * (2 * math.pi) ** 1.5 * _THICKNESS
 
     def sums(self, values: Tensor) -> Tensor:
         """(channels, rows, columns), in and out. A pixel's own value has a weight of about 1."""
         grid = values.new_zeros(len(values), math.prod(self._size))
-        grid = grid.index_add_(1, self._cells, values.flatten(1)).view(-1, *self._size)
-        grid = blurred(blurred(grid, _THICKNESS, 4, (1,)), 1, 2)
-        places = self._places.expand(len(values), 1, -1, -1, -1)  # a CPU shares out the batch
-        found = torch.nn.functional.grid_sample(grid[:, None], places, align_corners=True)
-        return found[:, 0, 0].mul_((2 * math.pi) ** 1.5 * _THICKNESS)
+        grid = grid.index_add_(1, self._cells, values.flatten(1)).view(len(values), _LAYERS + 1, -1)
+        grid = blurred((self._in_depth @ grid).view(-1, *self._size), 1, 2)
+        return sampled(grid, self._places, "bilinear", "zeros")

@@ -12,7 +12,7 @@ from phaseloop.analysis.volume import plane_distances
 from phaseloop.analysis.wavefront import Wavefront
 from phaseloop.errors import InputError
 from phaseloop.kernels.fields import phasor
-from phaseloop.kernels.periodic import periodic_transfer
+from phaseloop.kernels.periodic import periodic_transfers
 
 
 def synthesise(
@@ -45,7 +45,7 @@ def synthesise(
 
     def transfer(distance: float) -> Tensor:
         hops = source.hops([distance])
-        return torch.stack([periodic_transfer(h, h.distances[0], amplitude.device) for h in hops])
+        return torch.stack([periodic_transfers(h, h.distances, amplitude.device)[0] for h in hops])
 
     field, forward, nearest = torch.zeros_like(source.field), transfer(-step), int(layer.min())
     for index in range(int(layer.max()), nearest - 1, -1):

@@ -1,6 +1,7 @@
 """Exhaustive block matching by the mean absolute difference. Borders are replicated."""
 
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from phaseloop.kernels.window import replicated
 BLOCK = 16
 FARTHEST = 64  # reach
 _THREADS, _RUN = 128, 11  # a thread sums _RUN displacements; a reach of 16 has three runs
+_CACHED_SUMS = 2**19  # that a CPU works on at a time
 _NEARNESS = 2**14  # over the longest displacement, squared
 
 
@@ -41,16 +43,26 @@ def block_differences(first: Tensor, second: Tensor, reach: int) -> Tensor:
         pictures = first.contiguous(), second.contiguous()
         launch("block_differences", (across, down), _THREADS, shared, (*pictures, sums, *sizes))
         return sums
-    height, width, margin = down * BLOCK, across * BLOCK, reach + BLOCK
-    blocks = replicated(first.short()[None], BLOCK)[0, BLOCK:, BLOCK:][:height, :width]
-    field = replicated(second.short()[None], margin)[0, BLOCK:, BLOCK:]
-    strips = first.new_empty(down, span, width, dtype=torch.int16)
-    for y in range(span):
-        for x in range(span):
-            difference = (field[y : y + height, x : x + width] - blocks).abs_()
-            torch.sum(difference.view(down, BLOCK, width), 1, dtype=torch.int16, out=strips[:, x])
-        sums[:, :, y] = strips.view(down, span, across, BLOCK).sum(3, dtype=torch.int32).mT
+    batch = down * across if first.is_cuda else max(32, _CACHED_SUMS // span**2)
+    parts = _tiles(first, 0), _tiles(second, reach), sums.flatten(0, 1)
+    for blocks, fields, done in zip(*(part.split(batch) for part in parts), strict=True):
+        # With the blocks along the last axis, each of their pixels adds to every sum at once.
+        blocks, fields = (part.permute(1, 2, 0).contiguous().short() for part in (blocks, fields))
+        total, difference = blocks.new_zeros(2, span, span, len(done))
+        for y, x in product(range(BLOCK), repeat=2):
+            torch.sub(fields[y : y + span, x : x + span], blocks[y, x], out=difference)
+            total += difference.abs_()
+        done.copy_(total.view(torch.uint16).permute(2, 0, 1))
     return sums
+
+
+def _tiles(picture: Tensor, reach: int) -> Tensor:
+    """(blocks, rows, columns): each block, with that many pixels round it."""
+    padded, side = (
+        replicated(picture[None], reach + BLOCK)[0, BLOCK:-1, BLOCK:-1],
+        BLOCK + 2 * reach,
+    )
+    return padded.unfold(0, side, BLOCK).unfold(1, side, BLOCK).flatten(0, 1)
 
 
 @lru_cache(maxsize=4)

@@ -11,12 +11,13 @@ import torch
 
 @cache
 def keep_freed_memory() -> None:
-    """glibc gives each FFT's result back to the system, and the page faults to get it again add
-    20 to 50% to an iteration. This has the process keep up to 256 MB of freed memory."""
+    """glibc gives each FFT's result back to the system, and the page faults to get it again can
+    take longer than the iteration. This has the process keep about 1 GB of freed memory."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**30)
+        for megabytes in 32, 256:  # an older glibc refuses the second, which a 4K grid needs
+            ctypes.CDLL(None).mallopt(mmap_threshold, megabytes * 2**20)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ the light that left is missing either way.
 """
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -26,9 +27,9 @@ def periodic_turns(hop: Hop, device: torch.device) -> Tensor:
     return axial(fx**2 + fy**2, hop.wavelength)
 
 
-def periodic_transfer(hop: Hop, distance: float, device: torch.device) -> Tensor:
-    turns = (distance * periodic_turns(hop, device)).frac_().float()
-    return phasor(2 * math.pi * turns, passband(hop, *_frequencies(hop, device)).float())
+def periodic_transfers(hop: Hop, distances: Sequence[float], device: torch.device) -> list[Tensor]:
+    turns, gain = periodic_turns(hop, device), passband(hop, *_frequencies(hop, device)).float()
+    return [phasor((z * turns).frac_().float().mul_(2 * math.pi), gain) for z in distances]
 
 
 def _frequencies(hop: Hop, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -47,9 +48,8 @@ class PlainSweep:
         keep_freed_memory()
         first, last = hop.distances[0], hop.distances[-1]
         step = (last - first) / max(len(hop.distances) - 1, 1)
-        self._hop, self._step = hop, periodic_transfer(hop, step, field.device)
-        self._spectrum = torch.fft.fft2(field, norm="forward")
-        self._spectrum *= periodic_transfer(hop, first - step, field.device)
+        self._step, lead_in = periodic_transfers(hop, (step, first - step), field.device)
+        self._hop, self._spectrum = hop, torch.fft.fft2(field, norm="forward").mul_(lead_in)
 
     def write_fields(self, fields: Tensor) -> None:
         for plane in fields:

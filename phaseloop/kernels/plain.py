@@ -14,6 +14,7 @@ from phaseloop.kernels.hop import Hop
 from phaseloop.kernels.transfer import Transfer
 
 _KEPT_BYTES = 512 * 2**20  # for each wavelength: eight planes of a 4K panel
+_SKEW = 8  # after each row, or a column's items compete for a few lines of the cache
 
 
 class PlainPropagation:
@@ -70,7 +71,7 @@ class PlainPropagation:
         """The spectrum of a grid that is dark but for `lines`, at `rows`. It takes a batch."""
         (height, width), half = self.hop.grid, self.hop.band // 2
         lines = torch.fft.fft(lines, width)
-        band = lines.new_empty(*lines.shape[:-2], height, 2 * half)
+        band = lines.new_empty(*lines.shape[:-2], height, 2 * half + _SKEW)[..., :-_SKEW]
         band[..., : rows.start, :], band[..., rows.stop :, :] = 0, 0
         band[..., rows, :half], band[..., rows, half:] = lines[..., :half], lines[..., -half:]
         return torch.fft.fft(band, dim=-2).mT  # the library transposes as it goes, at no cost

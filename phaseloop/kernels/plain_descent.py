@@ -25,9 +25,7 @@ class PlainFocus:
         self, hop: Hop, device: torch.device, dtype: torch.dtype, pupil: Tensor | None = None
     ) -> None:
         self._hop, self.optics = hop, PlainPropagation(hop, device, dtype, pupil=pupil)
-        self._rim = (rim_weight(hop, device) * (pupil is None) / math.prod(hop.grid)).to(
-            dtype.to_real()
-        )
+        self._rim = (rim_weight(hop, device) * (pupil is None) / math.prod(hop.grid)).to(dtype)
         # For each plane in use: its rows, and its pixels' flat places in them and in the region.
         self._pixels: dict[int, tuple[slice, Tensor, Tensor]] = {}
 

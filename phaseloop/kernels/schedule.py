@@ -19,7 +19,7 @@ class Schedule:
 
     def __init__(self, first_step: float, boost: float, device: torch.device) -> None:
         self._first = torch.tensor([first_step, 0, boost, 0, math.inf], device=device)
-        self.state = self._first.clone()
+        self.state, self._ever_boosts = self._first.clone(), boost > 0
         self.step, self.momentum, self._boost, self._count, self.last_loss = self.state
         self.loss = torch.zeros(LOSS_SLOTS, dtype=torch.float64, device=device)
 
@@ -54,6 +54,8 @@ class Schedule:
         only by a, so plain descent corrects it 1 / a^2 times too slowly. That part of the gradient
         is scaled by (1 + boost) / (1 + boost a^2), which makes a damped Gauss-Newton step.
         """
+        if not self._ever_boosts:
+            return (back.imag * slope.real).addcmul_(back.real, slope.imag, value=-1)
         slope = torch.view_as_real(slope).permute(2, 0, 1).contiguous()
         mirrored = torch.nn.functional.pad(slope, (1, 1), "reflect")
         shared = (mirrored[..., :-2] + mirrored[..., 2:]).add_(slope, alpha=2).mul_(0.25)
