@@ -1,11 +1,8 @@
 """The timer and the table. The GPU is used if there is one."""
 
-import os
-import platform
 from collections import defaultdict
 
 import pytest
-import torch
 
 from phaseloop import Settings, load_rig
 from phaseloop.benchmark.presenting import duration, markdown
@@ -22,9 +19,13 @@ def pytest_addoption(parser):
     parser.addoption("--small", dest="rig", action="store_const", const="small")
 
 
+def _workload(config):
+    return Workload(load_rig(config.option.rig), Settings())
+
+
 @pytest.fixture(scope="session")
 def workload(request):
-    return Workload(load_rig(request.config.option.rig), Settings())
+    return _workload(request.config)
 
 
 @pytest.fixture
@@ -59,12 +60,8 @@ def say():
 @pytest.hookimpl(wrapper=True)
 def pytest_terminal_summary(terminalreporter, config):
     yield
-    gpu = torch.cuda.is_available()
-    machine = (
-        torch.cuda.get_device_name() if gpu else f"{os.cpu_count()} {platform.machine()} cores"
-    )
     write = terminalreporter.write_line
-    write(f"\n{config.option.rig} on {machine}, PyTorch {torch.__version__}\n")
+    write(f"\n{config.option.rig} on {_workload(config).machine}\n")
     rows = [[row, *(duration(times.get(c)) for c in CONTENDERS)] for row, times in _seconds.items()]
     write(markdown(["", *CONTENDERS], rows))
     write("\n".join(_lines))

@@ -1,5 +1,7 @@
 """What is timed."""
 
+import os
+import platform
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -33,6 +35,12 @@ class Workload:
     @cached_property
     def device(self) -> torch.device:
         return choose_device(self.settings.device)
+
+    @property
+    def machine(self) -> str:
+        cores = f"{os.cpu_count()} {platform.machine()} cores"
+        name = torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else cores
+        return f"{name} with PyTorch {torch.__version__}"
 
     @cached_property
     def one_laser(self) -> Rig:

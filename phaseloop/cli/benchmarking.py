@@ -1,12 +1,8 @@
 """The work of `bench`: the rows, then the table, the chart and the report."""
 
-import os
-import platform
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-
-import torch
 
 from phaseloop.benchmark.presenting import quality_chart, table
 from phaseloop.benchmark.rows import hologram_rows, live_rows, operation_rows
@@ -39,12 +35,10 @@ def report_speed(
             write(f"Timed {len(rows)}: {row.name}")
 
     (height, width), kernels = workload.rig.shape, about["kernels"]
-    machine = f"{os.cpu_count()} {platform.machine()} cores"
-    machine = machine if kernels["device"] == "cpu" else kernels["device"]
     fused = " and the fused kernels" * (kernels["transforms"] != "PyTorch")
     title = (
         f"{width}x{height}, {', '.join(workload.rig.colours)}, {workload.rig.plane_count} planes, "
-        f"on {machine} with PyTorch {torch.__version__}{fused}"
+        f"on {workload.machine}{fused}"
     )
     folder, text = out.create(), f"{title}. PSNR is simulated.\n\n{table(rows)}"
     write_atomically(folder / "table.md", text.encode())

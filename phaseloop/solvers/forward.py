@@ -39,6 +39,11 @@ def forwards(known: Predictor, backend: Backend) -> list[Forward]:
     return [Ideal(path, known.encoder.device, backend) for path in paths(known.rig)]
 
 
+def on_panel(optics: Forward, phase: Tensor) -> Tensor:
+    """From the light's phase to the panel's."""
+    return phase if optics.curvature is None else phase - optics.curvature
+
+
 class Ideal:
     """In focus, its gradient also keeps the passband's rim dark, as `fast` does. That price suits
     a loss that is half a sum of squares, or of that size."""

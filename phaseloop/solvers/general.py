@@ -11,7 +11,7 @@ from phaseloop.models.prediction import Predictor
 from phaseloop.optics.defocus import focal_stack
 from phaseloop.optics.reconstruct import paths
 from phaseloop.optics.targets import Target
-from phaseloop.solvers.forward import forwards
+from phaseloop.solvers.forward import forwards, on_panel
 from phaseloop.solvers.objective import Objective
 from phaseloop.solvers.rules import Adam, Admm, Projection, Rule
 from phaseloop.solvers.settings import Settings
@@ -65,7 +65,7 @@ class GeneralSolver:
             for optics, panel, phase in zip(
                 self._optics, self._panel[0], self._starter.phase, strict=True
             ):
-                panel.copy_(phase if optics.curvature is None else phase - optics.curvature)
+                panel.copy_(on_panel(optics, phase))
         for path, wanted, objective, rule in zip(
             self._paths, target.amplitude, self._objectives, self._rules, strict=True
         ):

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from phaseloop.analysis.moving_scene import MovingScene, training_seeds
 from phaseloop.models.training import History, Plan, Progress, train
 from phaseloop.optics.scene import Scene
-from phaseloop.solvers.forward import forwards
+from phaseloop.solvers.forward import forwards, on_panel
 from phaseloop.solvers.network import corrections
 from phaseloop.solvers.objective import Objective
 from phaseloop.solvers.pipeline import Pipeline
@@ -80,8 +80,7 @@ class _Error(nn.Module):
         for objective, start, change, wanted in zip(
             self._objectives, solver.phase, changes, solver.wanted, strict=True
         ):
-            optics, phase = objective.optics, start + change
-            phase = phase if optics.curvature is None else phase - optics.curvature
+            optics, phase = objective.optics, on_panel(objective.optics, start + change)
             objective.aim(wanted, target.plane)
             light = optics.light(phase.clamp(*optics.limits) if optics.limits else phase)
             errors.append(objective([light])[0])
