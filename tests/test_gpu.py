@@ -3,17 +3,22 @@
 Without one, `test_stand_ins.py` runs these on the pretend GPU.
 """
 
+from collections import deque
+from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 
-from phaseloop import Feed, Pipeline, Settings, load_rig, play
+from phaseloop import Feed, Pipeline, Playback, Settings, load_rig, play
 from phaseloop.benchmark import operations, plain
 from phaseloop.benchmark.workload import Workload
 from phaseloop.runtime.demo_scene import demo_scenes
+from phaseloop.runtime.loop import FrameLoop
+from phaseloop.runtime.preview import Preview
 from tests.support.samples import CPU, Screen, make_rig, scene
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -53,6 +58,17 @@ def test_a_renderer_submits_from_its_own_stream_and_reuses_its_buffers():
     feed.close()
     play(feed, GREEN, screen, settings)
     assert differing(screen.frames[0], on_cpu(SCENES[:1], settings, GREEN)) < 0.01
+
+
+def test_the_preview_draws_beside_the_loop():
+    def view(device):
+        pipeline, views = Pipeline(GREEN, Settings("dpac", device=device)), []
+        viewer = SimpleNamespace(show=lambda view, _: views.append(view), poll=lambda: not views)
+        with closing(Preview(pipeline, viewer, deque(), None)) as preview:
+            FrameLoop(pipeline, Screen(), Playback()).run(repeat(SCENES[0]), [preview])
+        return torch.from_numpy(views[0])
+
+    assert differing(view("cuda"), view("cpu")) < 0.01
 
 
 @pytest.mark.parametrize("solver", ["gs", "sgd", "admm"])
