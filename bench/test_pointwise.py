@@ -12,6 +12,7 @@ from phaseloop.kernels.layers import soft_layers
 from phaseloop.kernels.planes import assign_planes
 from phaseloop.kernels.resize import to_amplitude
 from phaseloop.kernels.schedule import Schedule
+from phaseloop.kernels.trust import block_trust
 from tests.support.emulation import use_triton
 
 
@@ -61,3 +62,8 @@ def test_carry(both, workload):
     values = torch.ones(2, len(workload.rig.colours), *workload.rig.shape, device=workload.device)
     carriers, flow = values[0].clone(), values[:, 0].permute(1, 2, 0) * 1.3
     both("Moving a warm start", lambda: carry(values, carriers, flow, carriers[0]))
+
+
+def test_trust(both, workload):
+    guide, last, flow = torch.rand(3, 2, *workload.rig.shape, device=workload.device)
+    both("Trusting its blocks", lambda: block_trust(guide, last, flow.permute(1, 2, 0)))

@@ -70,8 +70,8 @@ def test_triton(architecture, tmp_path):
     env = os.environ | {"TRITON_INTERPRET": "0", "TRITON_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-m", "tests.support.compile_triton", str(architecture)]
     result = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    assert result.returncode == 0 and "Warning" not in result.stderr, result.stderr
     launched = {"advance", "_blur_masks", "_resize", "_along_rows", "_down_columns", "_quantise"}
     launched |= {"_running_sums", "_detail", "_extremes", "_roughness", "_votes", "_follow"}
-    launched |= {"_split", "_move"}
+    launched |= {"_split", "_move", "_block_means"}
     assert set(result.stdout.split()) == launched

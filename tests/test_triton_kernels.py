@@ -11,6 +11,7 @@ from phaseloop.kernels.planes import assign_planes
 from phaseloop.kernels.quantise import quantise
 from phaseloop.kernels.resize import to_amplitude
 from phaseloop.kernels.schedule import Schedule
+from phaseloop.kernels.trust import block_trust
 from tests.support.samples import CPU
 
 
@@ -100,3 +101,16 @@ def test_carry(fast_kernels, shape):
     want, twin = run(CPU, torch.float64), run(CPU)
     with fast_kernels() as device:
         assert (run(device) - want).abs().max() < 4 * (twin - want).abs().max()
+
+
+def test_trust_follows_the_flow_and_falls_with_new_detail_or_planes(fast_kernels):
+    last, flow = torch.randn(2, 35, 75), torch.tensor([2.0, 0]) + 0.02 * torch.randn(35, 75, 2)
+    guide = last.roll(-2, 2)
+    guide[0, :, 16:32] += 1.4 * torch.randn(35, 16)
+    guide[1, :, 32:40] += 1
+    want = block_trust(guide, last, flow)
+    assert (want[:, [0, 3]] == 1).all() and (want[:, 2] == 0.5).all()
+    assert 0.4 < want[:, 1].mean() < 0.9
+    with fast_kernels() as device:
+        got = block_trust(*(part.to(device) for part in (guide, last, flow)))
+    torch.testing.assert_close(got.cpu(), want, atol=1e-4, rtol=0)

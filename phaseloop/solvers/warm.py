@@ -13,9 +13,9 @@ from torch.nn import functional
 
 from phaseloop.kernels.blocks import BLOCK, match_blocks
 from phaseloop.kernels.carry import carry
-from phaseloop.kernels.follow import followed
 from phaseloop.kernels.hop import LightPath
 from phaseloop.kernels.measures import laplacian
+from phaseloop.kernels.trust import block_trust
 from phaseloop.kernels.window import replicated
 from phaseloop.optics.targets import Target
 from phaseloop.solvers.canvas import Canvas
@@ -23,13 +23,13 @@ from phaseloop.solvers.solver import Descending
 
 _REACH = 16  # pixels a frame
 _HEAD_START = 4  # steps' worth of momentum; 10 gains more on pans, and loses 1 dB at cuts
-_GRAIN = 1e-4  # squared detail that tells nothing
 
 
 @dataclass
 class _Frame:
     target: Target
-    guide: Tensor  # (3, rows, columns) over the SLM: the picture, its detail, and its planes
+    grey: Tensor  # (rows, columns) uint8, over the SLM
+    guide: Tensor  # (2, rows, columns): the picture's detail, and its planes
     cold: Tensor
     iterations: int = 0  # on this target, in all
 
@@ -63,48 +63,34 @@ class WarmStart:
 
     def take_leave(self) -> Tensor | None:
         """Call it before the solver begins: the last frame's correction and velocity."""
-        solver = self._solver
-        return (
-            torch.stack([solver.phase - self._last.cold, solver.velocity]) if self._last else None
-        )
+        if not self._last:
+            return None
+        carried = self._solver.phase.new_empty(2, *self._solver.phase.shape)
+        torch.sub(self._solver.phase, self._last.cold, out=carried[0])
+        carried[1] = self._solver.velocity
+        return carried
 
     def apply(self, target: Target, carried: Tensor | None) -> None:
         """Call it after the solver has made its cold start."""
         solver, last = self._solver, self._last
-        picture, plane = self._canvas(torch.stack([target.amplitude.mean(0), target.plane]))
-        detail = laplacian(replicated(picture[None], 1))[0]
-        guide = torch.stack([picture, detail, plane])
-        self._last = _Frame(target, guide, solver.phase.clone())
+        guide = self._canvas(torch.stack([target.amplitude.mean(0), target.plane]))
+        grey = (guide[0] * 255).round_().clamp_(0, 255).byte()
+        guide[:1] = laplacian(replicated(guide[:1], 1))
+        self._last = _Frame(target, grey, guide, solver.phase.clone())
         if last is None or carried is None:
             return
-        moves = match_blocks(_bytes(picture), _bytes(last.guide[0]), _REACH).permute(2, 0, 1)
-        flow = _smoothly(moves, picture).permute(1, 2, 0)
-        trust = _smoothly(_trust(guide, followed(last.guide[1:], flow, "bicubic")), picture)
+        moves = match_blocks(grey, last.grey, _REACH).permute(2, 0, 1)
+        flow = _smoothly(moves, grey).contiguous().permute(1, 2, 0)
+        trust = _smoothly(block_trust(guide, last.guide, flow)[None], grey)
         carry(carried, solver.carriers, flow, trust[0])
         solver.velocity.copy_(carried[1])
         solver.nudge(carried[0])
+        steps = trust.mean() * _HEAD_START
         for schedule in solver.schedules:
-            schedule.hurry(trust.mean() * _HEAD_START)
-
-
-def _trust(guide: Tensor, moved: Tensor) -> Tensor:
-    """For each block, from 1 where the moved detail and planes match to 0 where they are new."""
-    (_, detail, plane), (old_detail, old_plane) = guide, moved
-    measures = (
-        (detail - old_detail) ** 2,
-        detail**2 + old_detail**2,
-        (plane - old_plane).abs() > 0.6,
-    )
-    wrong, energy, replaned = functional.avg_pool2d(torch.stack(measures), BLOCK, ceil_mode=True)
-    alike = (2 - 2.5 * wrong / (energy + _GRAIN)).clamp_(0, 1)
-    return (alike * (1.5 - 2 * replaned).clamp_(0, 1))[None]
+            schedule.hurry(steps)
 
 
 def _smoothly(blocks: Tensor, picture: Tensor) -> Tensor:
     """From blocks to pixels, with no seams."""
     pixels = functional.interpolate(blocks[None], scale_factor=BLOCK, mode="bilinear")[0]
     return pixels[:, : len(picture), : picture.shape[1]]
-
-
-def _bytes(picture: Tensor) -> Tensor:
-    return (picture * 255).round_().clamp_(0, 255).byte()

@@ -20,6 +20,7 @@ from phaseloop.kernels.quantise import quantise
 from phaseloop.kernels.roughness import roughness
 from phaseloop.kernels.schedule import Schedule
 from phaseloop.kernels.semi_global import cheapest_planes
+from phaseloop.kernels.trust import block_trust
 from phaseloop.kernels.votes import vote
 from phaseloop.optics.targets import TargetMaker
 from tests.support.emulation import SMALLEST_SHARED_BYTES, use_triton
@@ -55,6 +56,7 @@ tables = torch.zeros(3, 4096, dtype=torch.uint8)
 quantise(phase, tables, phase, (True, True), (0, 0, 0), encoder.empty_frame())
 Schedule(1, 0, cpu).advance()
 carry(torch.stack([phase, phase]), phase, phase[:2].permute(1, 2, 0), phase[0])
+block_trust(phase[:2], phase[:2], phase[:2].permute(1, 2, 0))
 slab, planes = torch.zeros(16, 1024, 1024), torch.zeros(1024, 1024, dtype=torch.int16)
 for name in MEASURES:
     focus_measure(slab, name, 17)
