@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from phaseloop.solvers.settings import Settings
     from phaseloop.table import open_table
 
-__version__ = "0.4.0"
+__version__ = "0.4.1"
 __all__ = [
     "Calibration", "DepthMethod", "DeviceError", "Encoder", "Feed", "Fit", "FlowMethod", "Hologram",
     "InputError", "MovingScene", "Photographer", "Pipeline", "Playback", "Recovery", "Rig", "Scene",
