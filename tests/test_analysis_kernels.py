@@ -13,6 +13,7 @@ from phaseloop import DepthMethod, MovingScene, Wavefront, recover, synthesise
 from phaseloop.analysis.volume import Volume
 from phaseloop.kernels.blocks import block_differences, match_blocks
 from phaseloop.kernels.extremes import Extremes
+from phaseloop.kernels.follow import followed
 from phaseloop.kernels.measures import MEASURES, focus_measure
 from phaseloop.kernels.roughness import roughness
 from phaseloop.kernels.semi_global import HIGHEST, cheapest_planes
@@ -124,6 +125,19 @@ def test_block_differences(fast_kernels, shape, reach):
     with fast_kernels() as device:
         got = block_differences(first.to(device), second.to(device), reach)
     assert torch.equal(got.cpu(), twin)
+
+
+def test_the_largest_difference_does_not_overflow():
+    black = torch.zeros(16, 16, dtype=torch.uint8)
+    assert (block_differences(black, black + 255, 1) == 255 * 256).all()
+
+
+@pytest.mark.parametrize("threads", [1, 3, 16])
+def test_a_flow_is_followed_however_its_rows_are_shared_out(monkeypatch, threads):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    picture = torch.rand(2, 7, 9)
+    moved = followed(picture, torch.tensor([2.0, 1]).expand(7, 9, 2), "bicubic")
+    assert moved.shape == picture.shape and error(moved[:, :-1, :-2], picture[:, 1:, 2:]) < 1e-5
 
 
 @pytest.mark.parametrize("move", [(3, -7), (-2.3, 0.4), (16, -16), (0, 0)])

@@ -3,22 +3,23 @@
 import gc
 import threading
 import time
+import weakref
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from phaseloop import Playback, Settings
+from phaseloop import Pipeline, Playback, Settings, load_rig
 from phaseloop.cli.live import Outputs, run_live
 from phaseloop.runtime.demo_scene import demo_scenes
 from phaseloop.runtime.sources import Source
 from phaseloop.sim.controller import SimulatedController
-from tests.support.samples import CPU, make_rig, report, table_options
+from tests.support.samples import CPU, make_rig, report, scene, table_options
 from tests.support.screens import wait_for
 
 FAULTS = dict.fromkeys(("missed_triggers", "incomplete_frames", "extra_frames", "slow_flips"), 0.02)
-MEMORY = Path("/proc/self/statm")
+MEMORY, STORED = Path("/proc/self/statm"), Path(__file__).with_name("stored")
 
 
 def footprint():
@@ -38,12 +39,12 @@ def test_memory_is_flat_and_every_frame_is_accounted_for(request, tmp_path, monk
     monkeypatch.setattr("phaseloop.sim.controller.WATCHDOG_SECONDS", 5)  # counting takes a while
 
     def frames():
-        for index, scene in enumerate(islice(cycle(scenes), count)):
+        for index, frame in enumerate(islice(cycle(scenes), count)):
             if index in (count // 4, count - 1):
                 footprints.append(footprint())
             stall = 0.3 * (rng.random() < 0.002)
             time.sleep(stall + live * rng.exponential(0.004))
-            yield scene
+            yield frame
 
     outputs = Outputs(True, None, False, tmp_path, False, camera_plane=0)
     settings = Settings(iterations=1, cold=True)
@@ -58,3 +59,17 @@ def test_memory_is_flat_and_every_frame_is_accounted_for(request, tmp_path, monk
     assert objects_after < objects + 300 and megabytes_after < megabytes + 20
     assert lit == [{}]
     wait_for(lambda: set(threading.enumerate()) <= threads, 5)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"solver": "gs"}, {"calibration": STORED / "calibration-1a"}]
+)
+def test_a_solvers_memory_is_freed_with_its_pipeline(options):
+    pipeline = Pipeline(
+        load_rig(STORED / "rig.toml").only("green"), Settings(iterations=1, **options)
+    )
+    pipeline.solve(scene())
+    pipeline.capture_graphs()
+    solver = weakref.ref(pipeline.solver)
+    del pipeline
+    assert solver() is None

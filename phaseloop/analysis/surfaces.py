@@ -23,12 +23,11 @@ class Surfaces:
         x, y, z = places.round().long().unbind(-1)
         self._cells = ((z * self._size[1] + y) * self._size[2] + x).flatten()
         self._places = places / (places.new_tensor(self._size[::-1]) - 1) * 2 - 1
-        layers = torch.eye(_LAYERS + 1, device=depth.device)
-        self._in_depth = blurred(layers, _THICKNESS, 4, (0,)) * (2 * math.pi) ** 1.5 * _THICKNESS
 
     def sums(self, values: Tensor) -> Tensor:
         """(channels, rows, columns), in and out. A pixel's own value has a weight of about 1."""
         grid = values.new_zeros(len(values), math.prod(self._size))
-        grid = grid.index_add_(1, self._cells, values.flatten(1)).view(len(values), _LAYERS + 1, -1)
-        grid = blurred((self._in_depth @ grid).view(-1, *self._size), 1, 2)
-        return sampled(grid, self._places, "bilinear", "zeros")
+        grid = grid.index_add_(1, self._cells, values.flatten(1)).view(-1, *self._size)
+        grid = blurred(blurred(grid, _THICKNESS, 4, (1,)), 1, 2)
+        found = sampled(grid, self._places, "bilinear", "zeros")
+        return found.mul_((2 * math.pi) ** 1.5 * _THICKNESS)

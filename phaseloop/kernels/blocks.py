@@ -58,10 +58,8 @@ def block_differences(first: Tensor, second: Tensor, reach: int) -> Tensor:
 
 def _tiles(picture: Tensor, reach: int) -> Tensor:
     """(blocks, rows, columns): each block, with that many pixels round it."""
-    padded, side = (
-        replicated(picture[None], reach + BLOCK)[0, BLOCK:-1, BLOCK:-1],
-        BLOCK + 2 * reach,
-    )
+    padded = replicated(picture[None], reach + BLOCK)[0, BLOCK:-1, BLOCK:-1]
+    side = BLOCK + 2 * reach
     return padded.unfold(0, side, BLOCK).unfold(1, side, BLOCK).flatten(0, 1)
 
 

@@ -1,6 +1,7 @@
 """The GPU's queues of work, and graphs that record work once to launch it again in one call."""
 
 from collections.abc import Callable, Iterable
+from inspect import ismethod
 
 import torch
 
@@ -12,7 +13,9 @@ class Graph:
     use only tensors that it holds or makes itself, and must not wait for the GPU."""
 
     def __init__(self, device: torch.device, work: Work) -> None:
-        self._work, self._graph = work, torch.cuda.CUDAGraph()  # a graph holds only addresses
+        # A graph holds only addresses, so the work is kept. A method's object keeps the graph
+        # instead: in a cycle, both would hold their memory until garbage is collected.
+        self._work, self._graph = None if ismethod(work) else work, torch.cuda.CUDAGraph()
         stream = _recording_stream(device)
         with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
             work()

@@ -43,23 +43,24 @@ class FastSolver:
         self.wanted = torch.zeros(len(hops), *rig.region, device=device)
         self._plane = torch.zeros(rig.region, dtype=torch.uint8, device=device)
         self._canvas = Canvas(hops[0], device, lit_margin)
-        self._run_begin, self._run_iteration = self._begin, self._iteration
+        self._begin_graph: Graph | None = None
+        self._iteration_graph: Graph | None = None
 
     def capture_graphs(self) -> None:
         if self.fused and self._device.type == "cuda":
             self._begin()
             self._iteration()
-            self._run_begin = Graph(self._device, self._begin)
-            self._run_iteration = Graph(self._device, self._iteration)
+            self._begin_graph = Graph(self._device, self._begin)
+            self._iteration_graph = Graph(self._device, self._iteration)
 
     def begin(self, target: Target) -> None:
         self.wanted.copy_(target.amplitude)
         self._plane.copy_(target.plane)
-        self._run_begin()
+        (self._begin_graph or self._begin)()
 
     def iterate(self, count: int = 1) -> None:
         for _ in range(count):
-            self._run_iteration()
+            (self._iteration_graph or self._iteration)()
 
     def nudge(self, change: Tensor) -> None:
         self.phase += change

@@ -30,7 +30,7 @@ class GeneralSolver:
         self._paths, self.default_iterations = paths(rig), _ITERATIONS[settings.solver]
         self._optics = forwards(known, settings.backend)
         self.fused = all(optics.fused for optics in self._optics)
-        self._graphs = self.fused and device.type == "cuda" and not known.models
+        self._recordable = self.fused and device.type == "cuda" and not known.models
         size = settings.subframes, len(rig.colours), *rig.shape
         self._panel = torch.zeros(size, device=device)
         self.phase = self._panel.flatten(0, 1)
@@ -42,7 +42,7 @@ class GeneralSolver:
         loss = settings.loss or ("l1" if settings.solver == "sgd" else "l2")
         self._objectives = [Objective(o, loss, not settings.brightness) for o in self._optics]
         self._rules = list(map(self._rule, self._objectives, self._panel.unbind(1)))
-        self._run_step = self._step
+        self._graph: Graph | None = None
 
     def _rule(self, objective: Objective, panel: Tensor) -> Rule:
         settings, rate = self._settings, self._settings.learning_rate
@@ -54,9 +54,9 @@ class GeneralSolver:
 
     def capture_graphs(self) -> None:
         """Not through a model, whose planes change with the scene, nor with a user's loss."""
-        if self._graphs and not callable(self._settings.loss):
+        if self._recordable and not callable(self._settings.loss):
             self._step()
-            self._run_step = Graph(self.phase.device, self._step)
+            self._graph = Graph(self.phase.device, self._step)
 
     def begin(self, target: Target) -> None:
         self._panel.copy_(self._start)
@@ -77,7 +77,7 @@ class GeneralSolver:
 
     def iterate(self, count: int = 1) -> None:
         for _ in range(count):
-            self._run_step()
+            (self._graph or self._step)()
             for rule in self._rules:
                 rule.between_steps()
         if callable(self._settings.loss) and not self.phase.isfinite().all():

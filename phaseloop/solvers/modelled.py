@@ -141,12 +141,12 @@ class ModelSolver:
         self.fused = all(descent.fused for descent in self.descents)
         self.carriers = torch.stack([descent.coding.carrier for descent in self.descents])
         self.schedules = [descent.schedule for descent in self.descents]
-        self._run_iteration = self._iteration
+        self._graph: Graph | None = None
 
     def capture_graphs(self) -> None:
         if self.fused and self.phase.is_cuda:
             self._iteration()
-            self._run_iteration = Graph(self.phase.device, self._iteration)
+            self._graph = Graph(self.phase.device, self._iteration)
 
     def begin(self, target: Target) -> None:
         for descent, wanted in zip(self.descents, self.wanted.copy_(target.amplitude), strict=True):
@@ -154,7 +154,7 @@ class ModelSolver:
 
     def iterate(self, count: int = 1) -> None:
         for _ in range(count):
-            self._run_iteration()
+            (self._graph or self._iteration)()
 
     def nudge(self, change: Tensor) -> None:
         for descent, part in zip(self.descents, change, strict=True):
