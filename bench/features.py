@@ -21,7 +21,6 @@ def start(workload, settings, warm=False):
     targets = cycle([first, replace(second, amplitude=second.amplitude.roll(3, 2))])
     pipeline.begin(next(targets))
     pipeline.capture_graphs()
-    pipeline.begin(next(targets))
     return lambda: pipeline.begin(next(targets), follows=warm)
 
 

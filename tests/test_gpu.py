@@ -7,7 +7,6 @@ from collections import deque
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice, repeat
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -19,11 +18,10 @@ from phaseloop.benchmark.workload import Workload
 from phaseloop.runtime.demo_scene import demo_scenes
 from phaseloop.runtime.loop import FrameLoop
 from phaseloop.runtime.preview import Preview
-from tests.support.samples import CPU, Screen, make_rig, scene
+from tests.support.samples import CPU, STORED, Screen, make_rig, scene
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
-STORED = Path(__file__).with_name("stored")
 RIG = load_rig(STORED / "rig.toml")
 GREEN = RIG.only("green")
 SCENES = list(islice(demo_scenes(RIG.region, 9, CPU), 2))

@@ -15,11 +15,11 @@ from phaseloop.cli.live import Outputs, run_live
 from phaseloop.runtime.demo_scene import demo_scenes
 from phaseloop.runtime.sources import Source
 from phaseloop.sim.controller import SimulatedController
-from tests.support.samples import CPU, make_rig, report, scene, table_options
+from tests.support.samples import CPU, STORED, make_rig, report, scene, table_options
 from tests.support.screens import wait_for
 
 FAULTS = dict.fromkeys(("missed_triggers", "incomplete_frames", "extra_frames", "slow_flips"), 0.02)
-MEMORY, STORED = Path("/proc/self/statm"), Path(__file__).with_name("stored")
+MEMORY = Path("/proc/self/statm")
 
 
 def footprint():

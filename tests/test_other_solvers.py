@@ -1,7 +1,6 @@
 """`gs`, `sgd`, `admm` and `network`, and what a solve may be asked for."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from phaseloop.solvers.rules import Adam, phase_laplacian
 from tests.support import reference
 from tests.support.samples import (
     RGB_NM,
+    STORED,
     flawed_model,
     load,
     make_rig,
@@ -200,7 +200,7 @@ def test_subframes_are_written_for_play(tmp_path):
 
 
 def test_released_weights_still_work():
-    stored = Path(__file__).with_name("stored") / "network-1.safetensors"
+    stored = STORED / "network-1.safetensors"
     assert psnr("network", weights=stored) == pytest.approx(39.19, abs=0.05)
 
 

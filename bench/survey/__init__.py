@@ -1,1 +1,1 @@
-"""Times each feature at many sizes and through each interface, for docs/performance.md."""
+"""The survey of sizes and interfaces: `python -m bench.survey`."""

@@ -43,14 +43,13 @@ def synthesise(
     step = second - front
     layer = ((depth.to(amplitude.device) - front) / step).round().clamp(0, planes - 1)
 
-    def transfer(distance: float) -> Tensor:
-        hops = source.hops([distance])
-        return torch.stack([periodic_transfers(h, h.distances, amplitude.device)[0] for h in hops])
-
-    field, forward, nearest = torch.zeros_like(source.field), transfer(-step), int(layer.min())
+    field, nearest = torch.zeros_like(source.field), int(layer.min())
+    hops = source.hops([-step, -front - nearest * step])
+    colours = (periodic_transfers(hop, hop.distances, amplitude.device) for hop in hops)
+    forward, to_hologram = map(torch.stack, zip(*colours, strict=True))
     for index in range(int(layer.max()), nearest - 1, -1):
         field = torch.where(layer == index, source.field, _filtered(field, forward))
-    field = _filtered(field, transfer(-front - nearest * step))
+    field = _filtered(field, to_hologram)
     return Wavefront(field, source.pitch, source.wavelengths, source.region)
 
 

@@ -55,14 +55,14 @@ class Schedule:
         is scaled by (1 + boost) / (1 + boost a^2), which makes a damped Gauss-Newton step.
         """
         if not self._ever_boosts:
-            return (back.imag * slope.real).addcmul_(back.real, slope.imag, value=-1)
+            return _cross(slope.real, slope.imag, back.real, back.imag)
         slope = torch.view_as_real(slope).permute(2, 0, 1).contiguous()
         mirrored = torch.nn.functional.pad(slope, (1, 1), "reflect")
         shared = (mirrored[..., :-2] + mirrored[..., 2:]).add_(slope, alpha=2).mul_(0.25)
         whole, left = (torch.addcmul(real * real, other, other) for real, other in (slope, shared))
         gain = (whole - left).mul_(self._boost).div_(whole.addcmul_(left, self._boost))
         x, y = back.real.contiguous(), back.imag.contiguous()
-        own, extra = ((y * real).addcmul_(x, other, value=-1) for real, other in (slope, shared))
+        own, extra = (_cross(real, other, x, y) for real, other in (slope, shared))
         return own.add_(extra.mul_(gain).clamp_(-MOST_EXTRA, MOST_EXTRA))
 
     def descend(self, phase: Tensor, velocity: Tensor, gradient: Tensor) -> None:
@@ -76,6 +76,11 @@ class Schedule:
         """A pixel that presses on a limit gathers no momentum."""
         self.descend(phase, velocity, gradient.mul_(phase != torch.where(gradient > 0, *limits)))
         phase.clamp_(*limits)
+
+
+def _cross(real: Tensor, imaginary: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """The part of the light's gradient, x + iy, that turns that light."""
+    return (y * real).addcmul_(x, imaginary, value=-1)
 
 
 def _advance(state: Tensor, slots: Tensor) -> None:

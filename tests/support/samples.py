@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import av
 import numpy as np
@@ -16,6 +17,7 @@ from phaseloop.models.catalogue import blueprint_of
 from phaseloop.models.physical import Physical
 from phaseloop.runtime.demo_scene import demo_scenes
 
+STORED = Path(__file__).parents[1] / "stored"
 CPU = torch.device("cpu")
 RGB_NM = [636.4, 517.7, 440.8]
 
